@@ -1,0 +1,91 @@
+"""Sentence vectors, with a short memory for messages and a cache on disk for facts."""
+
+import hashlib
+import logging
+import sqlite3
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sentence_transformers import SentenceTransformer
+from tqdm.auto import tqdm
+
+from retrieval.hub import model_folder
+from retrieval.paths import cache_folder
+
+log = logging.getLogger(__name__)
+
+Vectors = NDArray[np.float32]  # unit length
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+REMEMBERED = 4_096  # messages
+BATCH = 512  # facts between two writes to the cache
+
+
+class Encoder:
+    def __init__(self, model: str = MODEL, device: str = "cpu") -> None:
+        folder = model_folder(model)
+        self._model = SentenceTransformer(folder, device=device)
+        self._lock = threading.Lock()
+        self._recent: dict[str, Vectors] = {}
+        files = [
+            (path.name, path.stat().st_size, path.stat().st_mtime)
+            for path in sorted(Path(folder).glob("*.*"))
+        ]
+        self._cache_name = f"vectors-{_digest(repr((folder, files))).hex()[:16]}.sqlite"
+        self.size = len(self._encode(["size"])[0])
+
+    def messages(self, texts: Sequence[str]) -> Vectors:
+        """Each message of a chat is encoded once, however many turns look back at it."""
+        known = {text: self._recent.get(text) for text in texts}
+        new = [text for text, vector in known.items() if vector is None]
+        found = {text: vector for text, vector in known.items() if vector is not None}
+        if new:
+            found.update(zip(new, self._encode(new), strict=True))
+            self._recent = (self._recent if len(self._recent) < REMEMBERED else {}) | found
+        return np.stack([found[text] for text in texts])
+
+    def facts(self, texts: Sequence[str], cached: bool = True) -> Vectors:
+        """Encodes only what the cache lacks. A damaged cache is made anew."""
+        if not cached:
+            return self._through(":memory:", texts)
+        path = cache_folder() / self._cache_name
+        try:
+            return self._through(path, texts)
+        except sqlite3.DatabaseError as error:
+            log.info("Rebuilding the fact index (%s)", error)
+            path.unlink(missing_ok=True)
+            return self._through(path, texts)
+
+    def _through(self, cache: Path | str, texts: Sequence[str]) -> Vectors:
+        vectors = np.zeros((len(texts), self.size), dtype=np.float32)
+        keys = [_digest(text) for text in texts]
+        with closing(sqlite3.connect(cache, timeout=60)) as db:
+            db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+            for row, key in enumerate(keys):
+                hit = db.execute("SELECT vector FROM vectors WHERE key = ?", (key,)).fetchone()
+                if hit and len(hit[0]) == vectors[row].nbytes:
+                    vectors[row] = np.frombuffer(hit[0], dtype=np.float32)
+            sound = np.isclose(np.einsum("ij,ij->i", vectors, vectors), 1, atol=1e-3)
+            new = sorted(np.flatnonzero(~sound), key=lambda row: len(texts[row]))
+            with tqdm(total=len(new), desc="Indexing facts", disable=len(new) < BATCH) as bar:
+                for start in range(0, len(new), BATCH):
+                    rows = new[start : start + BATCH]
+                    vectors[rows] = self._encode([texts[row] for row in rows])
+                    with db:
+                        pairs = [(keys[row], vectors[row].tobytes()) for row in rows]
+                        db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", pairs)
+                    bar.update(len(rows))
+        return vectors
+
+    def _encode(self, texts: list[str]) -> Vectors:
+        with self._lock:  # the tokeniser keeps state
+            vectors = self._model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+        return np.asarray(vectors, dtype=np.float32)
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()[:16]

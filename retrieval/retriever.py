@@ -1,0 +1,147 @@
+"""Choosing the next fact of a conversation, or none."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from retrieval.encoder import Encoder
+from retrieval.facts import Fact, Match
+from retrieval.index import FactIndex
+from retrieval.intent import KINDS, kind_chances, message_features
+from retrieval.paths import ASSETS
+from retrieval.ranker import Shortlist, already_told, rank, shortlist
+from retrieval.words import content_words
+
+RANKER = ASSETS / "ranker.safetensors"
+INTENT = ASSETS / "intent.safetensors"
+CLOSE_ENOUGH = 0.33  # cosine
+SHOWN = 5
+DISTRESS = 0.3  # trivia after bad news does more harm than sympathy after none
+STILL_DISTRESSED = 0.08
+
+NO_FACT = {
+    "distress": "This sounds like hard news, which is no time for trivia.",
+    "greeting": "A greeting needs no fact.",
+    "goodbye": "A goodbye needs no fact.",
+    "thanks": "Thanks need no fact.",
+    "about-bot": "The message is about the bot itself.",
+    "doubt": "The message doubts the last fact, and another would not answer that.",
+    "nothing-close": "No fact in the list is close enough to the message.",
+    "all-told": "Every fact in the list has been told.",
+}
+# A vector cannot tell a subject that is turned down from one that is asked for.
+DISMISSAL = re.compile(
+    r"(?:\b(?:don'?t|do not)(?: really)? (?:care|want to (?:talk|hear))|\benough (?:about|of|with)"
+    r"|\bforget(?: about)?(?! (?:to|my|that|it)\b)(?<!'t forget)|\bstop (?:talking|going on)"
+    r"|^\W*no more|\bnot (?:really |that )?(?:interested|into))\b.*?"
+    r"(?:[.!?,;]+|\bbut\b|(?=\b(?:let'?s|tell me|what about|how about|can we)\b))",
+    re.IGNORECASE,
+)
+NEW_SUBJECT = re.compile(
+    r"\b(?:let'?s (?:talk|chat) about|(?:can|could) we (?:talk|chat) about"
+    r"|rather (?:talk|hear) about"
+    r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)|know (?:anything )?about|switch to)\s+(.+)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    fact: Match | None
+    kind: str  # one of KINDS or NO_FACT
+    note: str  # how the fact connects, or why there is none
+    nearest: tuple[Match, ...] = ()
+
+
+class Retriever:
+    def __init__(
+        self, facts: Sequence[Fact], encoder: Encoder | None = None, cached: bool = True
+    ) -> None:
+        self.facts, self.encoder, self._cached = facts, encoder or Encoder(), cached
+        self._weights = load_file(RANKER) | load_file(INTENT)
+
+    @cached_property
+    def index(self) -> FactIndex:
+        return FactIndex(self.facts, self.encoder, self._cached)
+
+    def search(
+        self, history: Sequence[str], top: int = SHOWN, told: Collection[str] = ()
+    ) -> list[Match]:
+        """The best facts to tell next, even where it would be better to tell none."""
+        return [match for match, _ in self._ranked(history, self.kind(history), told, top)[:top]]
+
+    def choose(
+        self, history: Sequence[str], told: Collection[str] = (), seed: int = 0
+    ) -> Retrieval:
+        kind = self.kind(history)
+        ranked = self._ranked(history, kind, told, SHOWN)
+        nearest = tuple(match for match, _ in ranked[:SHOWN])
+        if kind == "any-fact":
+            if fact := self._any(history, told, seed):
+                return Retrieval(fact, kind, "A fresh start", nearest)
+            kind = "all-told"
+        elif kind not in NO_FACT:
+            for match, link in ranked[:SHOWN]:
+                if (match.relevance or 0) >= CLOSE_ENOUGH:
+                    return Retrieval(match, kind, link, nearest)
+            kind = "nothing-close" if ranked else "all-told"
+        return Retrieval(None, kind, NO_FACT[kind], nearest)
+
+    def kind(self, history: Sequence[str]) -> str:
+        own = list(history[::-2][:2])  # the user's last two messages, the last first
+        chances = kind_chances(self._weights, message_features(self.encoder, own))
+        distress = chances[:, KINDS.index("distress")]
+        kind = KINDS[chances[0].argmax()]
+        if distress[0] >= DISTRESS:
+            return "distress"
+        if _new_subject(history[-1]) and kind in ("topic", "follow-up", "any-fact", "goodbye"):
+            return "topic"
+        if len(own) > 1 and distress[1] >= DISTRESS and kind in ("topic", "follow-up"):
+            now, before = self.encoder.messages(own)
+            if kind == "follow-up" or distress[0] >= STILL_DISTRESSED or now @ before >= 0.35:
+                return "distress"
+        return "topic" if kind == "doubt" and len(history) == 1 else kind
+
+    def _ranked(
+        self, history: Sequence[str], kind: str, told: Collection[str], count: int
+    ) -> list[tuple[Match, str]]:
+        subject = _new_subject(history[-1])
+        recent = [subject] if subject else history
+        found = shortlist(self.index, self.encoder, recent, history, told, count)
+        order = np.argsort(-rank(self._weights, found.features), kind="stable")
+        return [self._described(found, i, kind) for i in order[:count]]
+
+    def _described(self, found: Shortlist, i: int, kind: str) -> tuple[Match, str]:
+        yours, mine = found.cosines[i, 0], found.cosines[i, 1]
+        relevance = found.cosines[i, :4].max() if kind == "follow-up" else yours
+        if min(yours, mine) >= CLOSE_ENOUGH:
+            link = "Something in common"
+        else:
+            link = "Staying on my topic" if mine > yours else "Picks up your topic"
+        fact = self.index.facts[found.rows[i]]
+        return Match(fact.text, fact.source, round(float(relevance), 3)), link
+
+    def _any(self, history: Sequence[str], told: Collection[str], seed: int) -> Match | None:
+        count = min(len(self.index.facts), len(told) + len(history) + 20)
+        rows = (
+            np.random.default_rng(seed).choice(len(self.index.facts), count, replace=False).tolist()
+        )
+        facts, vectors = [self.index.facts[row] for row in rows], self.index.vectors(rows)
+        old = already_told([fact.text for fact in facts], vectors, self.encoder, history, told)
+        for i in np.flatnonzero(~old):
+            relevance = float(vectors[i] @ self.encoder.messages(history[-1:])[0])
+            return Match(facts[i].text, facts[i].source, round(relevance, 3))
+        return None
+
+
+def _new_subject(message: str) -> str | None:
+    """The part of a message that asks for another subject, if it does."""
+    message = message.replace("’", "'")
+    rest = DISMISSAL.sub(" ", message)
+    asked = NEW_SUBJECT.search(rest)
+    subject = asked[1] if asked else rest if rest != message else ""
+    return subject.strip() if content_words(subject) - {"thing", "stuff", "topic"} else None

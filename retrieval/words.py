@@ -1,0 +1,45 @@
+"""The words that carry a text's content."""
+
+import functools
+import re
+
+import snowballstemmer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]{2,}")
+CONTRACTIONS = {
+    "ve",
+    "ll",
+    "don",
+    "didn",
+    "doesn",
+    "isn",
+    "wasn",
+    "aren",
+    "won",
+    "did",
+    "does",
+    "just",
+}
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Dr|St|Mt)\.)\s+")
+
+
+@functools.lru_cache(maxsize=20_000)
+def content_words(text: str) -> frozenset[str]:
+    words = set(WORD.findall(text.casefold())) - ENGLISH_STOP_WORDS - CONTRACTIONS
+    return frozenset(map(stem, words))
+
+
+@functools.lru_cache(maxsize=50_000)
+def stem(word: str) -> str:
+    return str(snowballstemmer.stemmer("english").stemWord(word.replace(",", "")))
+
+
+def coverage(fact: str, text: str) -> float:
+    """The share of the fact's content words that the text holds."""
+    words = content_words(fact)
+    return len(words & content_words(text)) / len(words) if words else float(fact in text)
+
+
+def sentences(text: str) -> list[str]:
+    return SENTENCE_END.split(text.strip())

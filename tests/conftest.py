@@ -1,0 +1,33 @@
+import pytest
+from hypothesis import settings
+
+from tests.makers import tiny_checkpoint
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PCMI_CHAT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PCMI_CHAT_DATA", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    return tiny_checkpoint(tmp_path_factory.mktemp("llama"), "llama")
+
+
+@pytest.fixture(scope="session")
+def gpt2(tmp_path_factory):
+    return tiny_checkpoint(tmp_path_factory.mktemp("gpt2"), "gpt2")
+
+
+@pytest.fixture(scope="session")
+def bot():
+    """The shipped checkpoint."""
+    from chatbot import Chatbot
+
+    return Chatbot()

@@ -1,0 +1,59 @@
+import json
+
+import pytest
+
+from retrieval.facts import Fact
+from retrieval.paths import cache_folder
+from retrieval.retriever import Retriever
+from tests.makers import CASES
+
+LINES = (CASES / "conversations.jsonl").read_text(encoding="utf-8").splitlines()
+# For each line: a word of the fact, "" for any fact, or None for no fact.
+WANTED = [None] * 4 + [
+    "",
+    "marathon",
+    "sourdough",
+    "beatles",
+    "mars",
+    "coffee",
+    "whale",
+    None,
+    "japan",
+    None,
+]
+OWLS = [
+    Fact("Owls cannot move their eyes in their sockets."),
+    Fact("Barn owls have heart-shaped faces."),
+]
+
+
+@pytest.mark.parametrize(("line", "word"), list(zip(LINES, WANTED, strict=True)))
+def test_each_kind_of_conversation(bot, line, word):
+    fact = bot.retriever.choose(json.loads(line)["history"]).fact
+    assert fact is None if word is None else word in f"{fact.text} {fact.source}".lower()
+
+
+def test_a_fact_is_not_told_twice_in_any_wording(bot):
+    retriever = Retriever(OWLS, bot.retriever.encoder)
+    history = ["I read that an owl can't move its eyes in the sockets. I love owls!"]
+    assert [match.text for match in retriever.search(history)] == [OWLS[1].text]
+    for message in (history[0], "Tell me something interesting"):
+        assert retriever.choose([*history, "Yes.", message], [OWLS[1].text]).kind == "all-told"
+
+
+def test_asking_is_not_telling(bot):
+    found = Retriever(OWLS, bot.retriever.encoder).choose(["Why can't owls move their eyes?"])
+    assert found.fact.text == OWLS[0].text
+
+
+def test_only_new_facts_are_encoded_and_a_damaged_cache_is_rebuilt(bot, monkeypatch, tmp_path):
+    encoder, encoded = bot.retriever.encoder, []
+    encode = encoder._encode
+    monkeypatch.setenv("PCMI_CHAT_CACHE", str(tmp_path))
+    monkeypatch.setattr(encoder, "_encode", lambda texts: encoded.extend(texts) or encode(texts))
+    first = encoder.facts(["One fact."])
+    encoder.facts(["Another fact.", "One fact."])
+    assert encoded == ["One fact.", "Another fact."]
+    (cache,) = cache_folder().iterdir()
+    cache.write_bytes(cache.read_bytes()[:5_000])
+    assert (encoder.facts(["One fact."]) == first).all()
