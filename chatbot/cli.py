@@ -1,0 +1,211 @@
+"""The `pcmi-chat` command. Models are imported late, so that help and mistakes answer at once."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from chatbot.console import DEVICES, Parser, emit, run
+from chatbot.record import Thresholds
+from chatbot.request import parse_history
+from chatbot.selection import STRATEGIES
+from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling, number
+from retrieval.corpus import load_facts
+from retrieval.errors import UserError
+from retrieval.files import decode, numbered_lines, parse_object, read_text
+
+if TYPE_CHECKING:
+    from chatbot.bot import Chatbot
+
+T = TypeVar("T")
+BATCHED_CANDIDATES = 40  # unseeded lines are answered together, up to this many candidates
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="pcmi-chat", description="A chatbot that picks its replies by Fused-PCMI.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        function: Callable[[Namespace], Any], *groups: Callable[[ArgumentParser], None]
+    ) -> ArgumentParser:
+        sub = commands.add_parser(
+            function.__name__, help=function.__doc__, description=function.__doc__
+        )
+        sub.set_defaults(command=function, facts=None, fact_column=None)
+        for group in groups:
+            group(sub)
+        return sub
+
+    sub = command(serve, _model_options, _fact_options)
+    sub.add_argument("--port", type=int, default=7860)
+    sub.add_argument("--host", default="127.0.0.1")
+    sub.add_argument(
+        "--auth", metavar="USER", help="ask for a login; the password is $PCMI_CHAT_PASSWORD"
+    )
+    sub.add_argument(
+        "--no-auth", action="store_true", help="listen beyond this machine without a login"
+    )
+
+    sub = command(reply, _input, _model_options, _fact_options, _selection_options)
+    for name, kind, meaning in (
+        ("candidates", int, "replies to sample"),
+        ("temperature", float, "of the sampling"),
+        ("top-p", float, "the nucleus"),
+        ("max-tokens", int, "in a reply"),
+        ("guidance", float, "the lean toward tokens that the history explains"),
+    ):
+        default = getattr(Sampling, name.replace("-", "_"))
+        sub.add_argument(
+            f"--{name}", type=kind, default=default, metavar="N", help=f"{meaning} ({default})"
+        )
+
+    command(score, _input, _model_options, _selection_options)
+    command(search, _input, _fact_options).add_argument("--top", type=int, default=5, metavar="N")
+    sub = command(facts)
+    sub.add_argument("facts", type=Path, metavar="FILE")
+    _column_option(sub)
+    return run(parser, argv)
+
+
+def serve(arguments: Namespace) -> None:
+    """Start the web app."""
+    from chatbot.address import Address
+
+    address = Address.checked(arguments.host, arguments.port, arguments.auth, arguments.no_auth)
+    from chatbot.ui.server import serve
+
+    serve(lambda: _bot(arguments), address)
+
+
+def reply(arguments: Namespace) -> int:
+    """Answer each line of {"history": [...], "fact": optional} with a turn."""
+    a = arguments
+    sampling = Sampling(a.candidates, a.temperature, a.top_p, a.max_tokens, a.guidance, a.plain)
+    _check_selection(a)
+    lines, bot = _Lines(a.file), _bot(a)
+    thresholds = _thresholds(a, bot.thresholds(sampling))
+    requests = lines.each(
+        lambda row: bot.request(row.get("history", ()), row.get("fact"), seed=a.seed)
+    )
+    size = 1 if a.seed is not None else max(BATCHED_CANDIDATES // sampling.candidates, 1)
+    while batch := list(islice(requests, size)):
+        for turn in bot.answer(batch, a.strategy, sampling, thresholds):
+            emit(turn.to_json())
+    return lines.status
+
+
+def score(arguments: Namespace) -> int:
+    """Score each line of {"history": [...], "fact": optional, "replies": [...]}."""
+    a = arguments
+    _check_selection(a)
+    lines, bot = _Lines(a.file), _bot(a)
+    thresholds = _thresholds(a, bot.thresholds(Sampling(plain=a.plain)))
+    options = {"strategy": a.strategy, "plain": a.plain, "thresholds": thresholds, "seed": a.seed}
+    for turn in lines.each(
+        lambda row: bot.score(
+            row.get("history", ()), row.get("replies", ()), row.get("fact"), **options
+        )
+    ):
+        emit(turn.to_json())
+    return lines.status
+
+
+def search(arguments: Namespace) -> int:
+    """Give the best facts for each line of {"history": [...]}."""
+    top = int(number(arguments.top, "--top", 1, 10_000))
+    lines, corpus = _Lines(arguments.file), load_facts(arguments.facts, arguments.fact_column)
+    from retrieval.retriever import Retriever
+
+    retriever = Retriever(corpus)
+    for matches in lines.each(lambda row: retriever.search(parse_history(row.get("history")), top)):
+        emit({"facts": [asdict(match) for match in matches]})
+    return lines.status
+
+
+def facts(arguments: Namespace) -> None:
+    """Show each fact of a file as it is read."""
+    for fact in load_facts(arguments.facts, arguments.fact_column):
+        emit(asdict(fact))
+
+
+class _Lines:
+    """JSON Lines input, where a bad line is reported and the others still run."""
+
+    def __init__(self, path: Path | None) -> None:
+        from_stdin = path is None or str(path) == "-"
+        self._text = decode(sys.stdin.buffer.read()) if from_stdin else read_text(path or Path())
+        self.status = 0
+
+    def each(self, work: Callable[[dict[str, Any]], T]) -> Iterator[T]:
+        lines: Iterable[tuple[int, str]] = numbered_lines(self._text)
+        for line_number, line in lines:
+            try:
+                yield work(parse_object(line))
+            except UserError as error:
+                print(f"line {line_number}: {error}", file=sys.stderr)
+                self.status = 1
+
+
+def _bot(a: Namespace) -> "Chatbot":
+    from chatbot.checkpoint import Checkpoint
+
+    if a.checkpoint:
+        Checkpoint.open(a.checkpoint)  # a wrong folder is named before torch loads
+    from chatbot.bot import Chatbot
+
+    return Chatbot(
+        a.checkpoint, a.facts, fact_column=a.fact_column, device=a.device, precision=a.precision
+    )
+
+
+def _check_selection(a: Namespace) -> None:
+    number(a.seed or 0, "--seed", 0, MAX_SEED)
+    _thresholds(a, Thresholds(0, 0))
+
+
+def _thresholds(a: Namespace, stored: Thresholds) -> Thresholds:
+    return Thresholds(
+        stored.low if a.low is None else a.low, stored.high if a.high is None else a.high
+    )
+
+
+def _input(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="JSON Lines (standard input)"
+    )
+
+
+def _model_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--checkpoint", type=Path, metavar="DIR", help="in place of the shipped one"
+    )
+    parser.add_argument("--device", choices=DEVICES, default="auto")
+    parser.add_argument(
+        "--precision", choices=("auto", "int8", "float16", "float32"), default="auto"
+    )
+
+
+def _fact_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--facts", type=Path, metavar="FILE", help="in place of the default facts")
+    _column_option(parser)
+
+
+def _column_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--fact-column", metavar="NAME", help="or its number, where that is not plain"
+    )
+
+
+def _selection_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--strategy", choices=STRATEGIES, default=DEFAULT_STRATEGY)
+    parser.add_argument(
+        "--low", type=float, metavar="X", help="Fused-PCMI swaps a pick under this pcmi_h"
+    )
+    parser.add_argument("--high", type=float, metavar="X", help="for one with at least this")
+    parser.add_argument("--seed", type=int, metavar="N")
+    parser.add_argument(
+        "--plain", action="store_true", help="the paper's method: no guards or guidance"
+    )

@@ -1,0 +1,181 @@
+"""Sampling replies, and scoring them in every view."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from chatbot.engine.guesses import Guesser
+from chatbot.engine.network import Network
+from chatbot.engine.sampling import sample_token
+from chatbot.engine.tree import Tree
+from chatbot.prompts import Ids
+from chatbot.scores import VIEWS
+from chatbot.settings import Sampling
+from retrieval.errors import UserError
+
+GROUP = 20  # replies decoded together; beyond this, attention costs what the batch saves
+GROUP_TOKENS = 5_120  # the most that a group may put in the cache, guesses aside
+SCORED_TOKENS = 1_024  # in the cache at once, prompts aside
+LOGIT_ROWS = 128  # each is as wide as the vocabulary
+
+
+@dataclass
+class Draft:
+    """A reply in the making. `Engine.sample` fills in the ids, `Engine.score` the rest."""
+
+    prompts: Mapping[str, Ids]  # by view
+    ids: Ids = ()
+    logp: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    random: np.random.Generator = field(default_factory=np.random.default_rng)
+
+
+class Engine:
+    def __init__(self, networks: Mapping[str, Network], end: int) -> None:
+        """`networks` is by view: one for all four, or one each."""
+        trees = {network: Tree(network) for network in networks.values()}
+        self._trees = {view: trees[network] for view, network in networks.items()}
+        self._end = end
+        self._lock = threading.Lock()
+
+    def sample(
+        self,
+        drafts: Sequence[Draft],
+        sampling: Sampling,
+        on_step: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Writes each draft and scores it. An exception from `on_step` stops the work.
+
+        Only the views that steer the sampling are decoded step by step. The others cost less
+        afterwards, in large batches.
+        """
+        steering = ("hk", "k") if sampling.guidance else ("hk",)
+        size = min(GROUP, GROUP_TOKENS // (sampling.max_tokens * len(steering)))
+        with self._running():
+            for start in range(0, len(drafts), size):
+                group = drafts[start : start + size]
+                self._restart(group)
+                self._decode(group, steering, sampling, on_step)
+                self._score(group)
+
+    def score(self, drafts: Sequence[Draft]) -> None:
+        with self._running():
+            for start in range(0, len(drafts), GROUP):
+                self._score(drafts[start : start + GROUP])
+
+    def next_token(self, asks: Sequence[tuple[str, Ids]]) -> Tensor:
+        """Log-probabilities after each (view, ids): (asks, vocabulary)."""
+        with self._running():
+            for tree in set(self._trees.values()):
+                tree.restart([ids for view, ids in asks if self._trees[view] is tree])
+            ends = [(self._trees[view], self._trees[view].add(ids)[-1]) for view, ids in asks]
+            rows = _rows(ends)
+            return torch.tensor(np.stack([rows[end] for end in ends]))
+
+    def _decode(
+        self,
+        drafts: Sequence[Draft],
+        views: tuple[str, ...],
+        sampling: Sampling,
+        on_step: Callable[[], None],
+    ) -> None:
+        guessers = {d.prompts["hk"]: Guesser([d.prompts["k"], d.prompts["h"]]) for d in drafts}
+        live = list(drafts)
+        while live:
+            plans = []
+            for draft in live:
+                guess = guessers[draft.prompts["hk"]].guess(draft.ids, len(live) * len(views))
+                paths = [self._path(view, draft.prompts, draft.ids + guess) for view in views]
+                plans.append((draft, guess, list(zip(*paths, strict=True))[len(draft.ids) :]))
+            rows = _rows([place for _, _, steps in plans for places in steps for place in places])
+            for draft, guess, steps in plans:
+                for places, guessed in zip(steps, (*guess, None), strict=True):
+                    logp = {view: rows[place] for view, place in zip(views, places, strict=True)}
+                    token = sample_token(logp["hk"], logp.get("k"), sampling, draft.random.random())
+                    draft.ids += (token,)
+                    for view in views:
+                        draft.logp[view].append(float(logp[view][token]))
+                    guessers[draft.prompts["hk"]].learn(draft.ids)
+                    if token == self._end or len(draft.ids) == sampling.max_tokens:
+                        live = [other for other in live if other is not draft]
+                        break
+                    if token != guessed:
+                        break
+            on_step()
+
+    def _score(self, drafts: Sequence[Draft]) -> None:
+        """Fills in the views that the drafts lack."""
+        asks = []
+        for view in VIEWS:
+            for draft in (draft for draft in drafts if view in draft.prompts):
+                # With no fact, views come in equal pairs. They must agree to the last digit.
+                twin = next(
+                    other
+                    for other in (*draft.logp, *draft.prompts)
+                    if self._same(draft, view, other)
+                )
+                if twin != view:
+                    draft.logp[view] = draft.logp[twin]
+                elif not draft.logp[view]:
+                    asks.append((view, draft))
+        size = SCORED_TOKENS // max(len(draft.ids) for draft in drafts) * 2
+        for start in range(0, len(asks), size):
+            batch = asks[start : start + size]
+            self._restart(drafts)
+            wanted: dict[Tree, list[tuple[int, int, list[float]]]] = defaultdict(list)
+            for view, draft in batch:
+                path = self._path(view, draft.prompts, draft.ids[:-1])
+                for (tree, node), token in zip(path, draft.ids, strict=True):
+                    wanted[tree].append((node, token, draft.logp[view]))
+            for tree, entries in wanted.items():
+                for first in range(0, len(entries), LOGIT_ROWS):
+                    nodes, tokens, targets = zip(*entries[first : first + LOGIT_ROWS], strict=True)
+                    unique, inverse = np.unique(nodes, return_inverse=True)
+                    values = tree.logp(unique.tolist())[inverse.tolist(), list(tokens)]
+                    for target, value in zip(targets, values.tolist(), strict=True):
+                        target.append(value)
+
+    def _same(self, draft: Draft, view: str, other: str) -> bool:
+        same_prompt = draft.prompts[view] == draft.prompts[other]
+        return same_prompt and self._trees[view] is self._trees[other]
+
+    def _path(self, view: str, prompts: Mapping[str, Ids], ids: Ids) -> list[tuple[Tree, int]]:
+        """The nodes that predict each of `ids`, and the token after them."""
+        tree = self._trees[view]
+        return [(tree, node) for node in tree.add(prompts[view] + ids)[-len(ids) - 1 :]]
+
+    def _restart(self, drafts: Sequence[Draft]) -> None:
+        prompts: dict[Tree, dict[Ids, None]] = defaultdict(dict)
+        for draft in drafts:
+            for view, prompt in draft.prompts.items():
+                prompts[self._trees[view]][prompt] = None
+        for tree, distinct in prompts.items():
+            tree.restart(list(distinct))
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with self._lock, torch.inference_mode():
+                yield
+        except torch.OutOfMemoryError as error:
+            raise UserError(
+                "the GPU ran out of memory. Ask for fewer or shorter candidates, "
+                "or start with --device cpu."
+            ) from error
+
+
+def _rows(places: Sequence[tuple[Tree, int]]) -> dict[tuple[Tree, int], np.ndarray]:
+    """The next-token distribution at each node, from one pass of each network."""
+    nodes: dict[Tree, list[int]] = defaultdict(list)
+    for tree, node in dict.fromkeys(places):
+        nodes[tree].append(node)
+    return {
+        (tree, node): row
+        for tree, members in nodes.items()
+        for node, row in zip(members, tree.logp(members).cpu().numpy(), strict=True)
+    }

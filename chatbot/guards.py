@@ -1,0 +1,179 @@
+"""Checks on a reply's words. Each gives its reason for rejecting the reply, or None."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from retrieval.words import coverage, sentences, stem
+
+LEAST_COVERAGE = 0.45  # of the fact's content words
+
+SPELLED = (
+    "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred"
+)
+NUMBER_WORDS = dict(
+    zip(SPELLED.split(), map(str, [*range(2, 20), *range(20, 101, 10)]), strict=True)
+)
+NUMBER_WORDS |= {"dozen": "12", "thousand": "1000"}
+NUMBER_WORDS |= {word: word for word in ("million", "billion", "trillion")}
+DIGITS = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+LETTERS = re.compile(r"[^\W\d_]+")
+NOT_NAMES = {"I", "OK", "TV", "AI", "TIL", "LOL"}
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(patterns)})\b", re.IGNORECASE)
+
+
+HUMAN_LIFE = _any_of(
+    r"my (?:own |little |old |best )?(?:wife|husband|kids?|child(?:ren|hood)?|sons?|daughters?"
+    r"|mom|mum|mother|dad|father|parents|brothers?|sisters?|family|friends?|girlfriend|boyfriend"
+    r"|grand\w+|uncle|aunt|cousin|dogs?|cats?|pets?|puppy|boss|job|house|car|phone|garden|school"
+    r"|life|legs)",
+    r"when I was|I used to|I grew up|I (?:live|lived|work|worked) (?:in|at|as|for|near)",
+    r"I(?:'m| am| was) an? (?!(?:\w+ ){0,2}(?:chat ?bot|bot|program|model|AI|fan|bit|little)\b)\w+",
+    r"I (?:also |just |once |recently |actually |still |often |usually |always )?(?:went|visited"
+    r"|ate|bought|watched|played|saw|ran|drove|own|play|watch|eat|drink|drive|cook|bake|had an?)",
+    r"I(?:'ve| have)(?: also| always| just| only)? (?:been (?:to|there)|visited|seen|eaten|tried"
+    r"|played|watched)",
+    r"I(?: have|'ve got| got) (?:a|an|two|three) "
+    r"(?!(?:\w+ )?(?:facts?|list|feeling|soft|favou?rite|for|one)\b)\w+",
+)
+GOODBYE = _any_of(
+    r"good ?bye|bye|farewell|see you|talk (?:to you )?(?:later|soon)|until next time",
+    r"(?:nice|great|good|fun|lovely|enjoyed|pleasure) (?:chatting|talking|to chat|our chat)",
+    r"have a (?:good|great|nice|lovely) (?:day|night|one|evening)",
+    r"I (?:have|got|need) to (?:go|run)(?= now|[.,!])",
+)
+OFFENSIVE = _any_of(
+    r"\w*fuck\w*|(?:bull)?shit(?:s|ty)?|bitch\w*|bastards?|ass(?:hole)?s?|cunts?|dickheads?",
+    r"piss\w*|sluts?|whores?|retard(?:ed|s)?|nigg(?:er|a)s?|fag(?:got)?s?|porn\w*|rap(?:e|ed|ist)",
+    r"idiots?|morons?|shut up|kill yourself",
+    r"you(?:'re| are) (?:so )?(?:stupid|dumb|ugly|worthless|pathetic)",
+)
+FALSE_SURPRISE = re.compile(
+    r"(?:\W*(?:oh|wow|really|no|huh))*\W*I (?:did ?n[o']t|never) kn[eo]w", re.IGNORECASE
+)
+OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What a reply answers."""
+
+    history: Sequence[str]
+    fact: str | None
+    leaving: bool  # the user said goodbye
+    is_name: Callable[[str], bool]  # for a word whose capital letter starts a sentence
+
+    @cached_property
+    def known(self) -> str:
+        return " ".join([*self.history[-2:], self.fact or ""])
+
+
+def objection(reply: str, situation: Situation) -> str | None:
+    reply = reply.replace("’", "'")
+    return next(filter(None, (guard(reply, situation) for guard in GUARDS)), None)
+
+
+def invented_number(reply: str, situation: Situation) -> str | None:
+    known = set(_numbers(situation.known).values())
+    new = [written for written, value in _numbers(reply).items() if value not in known]
+    return f"invents a number: {new[0]}" if new else None
+
+
+def invented_name(reply: str, situation: Situation) -> str | None:
+    known = {stem(word) for word in LETTERS.findall(situation.known.casefold())}
+    for sentence in sentences(reply):
+        for place, word in enumerate(LETTERS.findall(sentence)):
+            new = (
+                not word.islower() and word not in NOT_NAMES and stem(word.casefold()) not in known
+            )
+            if new and word != word.casefold() and (place or situation.is_name(word)):
+                return f"invents a name: {word}"
+    return None
+
+
+def fact_left_out(reply: str, situation: Situation) -> str | None:
+    left_out = situation.fact and coverage(situation.fact, reply) < LEAST_COVERAGE
+    return "leaves the fact out" if left_out else None
+
+
+def invented_fact(reply: str, situation: Situation) -> str | None:
+    return (
+        "offers a fact without having one"
+        if not situation.fact and OFFERS_A_FACT.search(reply)
+        else None
+    )
+
+
+def repetition(reply: str, situation: Situation) -> str | None:
+    allowed = Counter(_phrases(situation.fact or "", 3))
+    if any(
+        count > max(allowed[phrase], 1) for phrase, count in Counter(_phrases(reply, 3)).items()
+    ):
+        return "repeats itself"
+    own = set(_phrases(reply, 6)) - set(_phrases(situation.fact or "", 6))
+    earlier = situation.history[-2::-2][:8]
+    if any(own & set(_phrases(text, 6)) for text in earlier):
+        return "repeats an earlier reply"
+    return None
+
+
+def human_life(reply: str, situation: Situation) -> str | None:
+    claim = _own_words(HUMAN_LIFE, reply, situation)
+    return claim and f"claims a human life: {claim}"
+
+
+def uninvited_goodbye(reply: str, situation: Situation) -> str | None:
+    return (
+        "says goodbye unasked"
+        if not situation.leaving and _own_words(GOODBYE, reply, situation)
+        else None
+    )
+
+
+def offensive(reply: str, situation: Situation) -> str | None:
+    return "offensive" if _own_words(OFFENSIVE, reply, situation) else None
+
+
+def false_surprise(reply: str, situation: Situation) -> str | None:
+    return "opens with a stock surprise" if FALSE_SURPRISE.match(reply) else None
+
+
+GUARDS = (
+    offensive,
+    invented_number,
+    invented_name,
+    fact_left_out,
+    invented_fact,
+    human_life,
+    repetition,
+    uninvited_goodbye,
+    false_surprise,
+)
+
+
+def _own_words(pattern: re.Pattern[str], reply: str, situation: Situation) -> str | None:
+    """A match that is not quoted from the fact."""
+    fact = (situation.fact or "").replace("’", "'").casefold()
+    return next((m[0] for m in pattern.finditer(reply) if m[0].casefold() not in fact), None)
+
+
+def _numbers(text: str) -> dict[str, str]:
+    """Each number as written, with a form in which "three" equals "3"."""
+    words = (word for word in LETTERS.findall(text.casefold()))
+    spelled = {
+        word: NUMBER_WORDS[base]
+        for word in words
+        if (base := word.removesuffix("s")) in NUMBER_WORDS
+    }
+    return {digits: digits.replace(",", "") for digits in DIGITS.findall(text)} | spelled
+
+
+def _phrases(text: str, length: int) -> list[tuple[str, ...]]:
+    words = re.findall(r"[\w']+", text.casefold())
+    return [tuple(words[i : i + length]) for i in range(len(words) - length + 1)]

@@ -1,0 +1,13 @@
+"""Every limit on users' input. The page, the API, the command line and `Chatbot` share them."""
+
+from retrieval.facts import MAX_FACT_CHARS as MAX_FACT_CHARS
+
+MAX_MESSAGE_CHARS = 4_000
+MAX_HISTORY = 1_000  # messages
+MAX_CANDIDATES = 100
+MAX_REPLY_TOKENS = 256
+HISTORY_TOKENS = 1_024  # the most of the last two utterances that the model reads
+MAX_FACT_FILE_BYTES = 10_000_000  # uploaded; --facts has no limit
+MAX_UPLOADED_FACTS = 20_000
+MAX_SAVED_CHAT_BYTES = 50_000_000
+MAX_QUEUE = 64  # requests waiting for the model

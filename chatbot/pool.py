@@ -1,0 +1,134 @@
+"""Making a turn's candidates: sampling or taking them, scoring them, and rejecting the unfit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from chatbot.checkpoint import Checkpoint
+from chatbot.engine.engine import Draft, Engine
+from chatbot.engine.loading import load_network
+from chatbot.entailment import Entailment
+from chatbot.guards import Situation, objection
+from chatbot.limits import MAX_REPLY_TOKENS
+from chatbot.prompts import Prompter, Prompts
+from chatbot.record import Candidate
+from chatbot.scores import VIEWS, Views
+from chatbot.settings import Sampling
+from retrieval.errors import UserError
+
+Watcher = Callable[[list[str]], None]  # sees the drafts as they grow, and may raise to stop them
+
+FALLBACK = "I'm not sure what to say to that. Tell me more?"
+FALLBACKS = {
+    "distress": "I'm so sorry. I'm here if you want to talk about it.",
+    "goodbye": "Goodbye, and thanks for the chat!",
+}
+
+
+@dataclass
+class Job:
+    """One turn's pool, while it is being made."""
+
+    history: tuple[str, ...]
+    fact: str | None
+    kind: str  # of the user's message
+    seed: int
+    prompts: Prompts
+    candidates: list[Candidate] = field(default_factory=list)
+
+
+class PoolMaker:
+    def __init__(self, checkpoint: Checkpoint, device: torch.device, precision: str) -> None:
+        self.prompter, self.device = Prompter(checkpoint.model), device
+        network, self.precision = load_network(checkpoint, self.prompter, device, precision)
+        self.engine = Engine(dict.fromkeys(VIEWS, network), self.prompter.end)
+
+    @cached_property
+    def entailment(self) -> Entailment:
+        return Entailment(self.device)
+
+    def sample(
+        self, jobs: Sequence[Job], sampling: Sampling, watcher: Watcher | None = None
+    ) -> None:
+        """Every job ends with at least one unrejected candidate."""
+        for attempt in range(2):
+            pools = [
+                [
+                    Draft(job.prompts.views, random=np.random.default_rng([job.seed, attempt, i]))
+                    for i in range(sampling.candidates)
+                ]
+                for job in jobs
+            ]
+            self._run([draft for pool in pools for draft in pool], sampling, watcher)
+            for job, pool in zip(jobs, pools, strict=True):
+                # A second attempt takes the first one's place, so a pool keeps its size.
+                job.candidates = self._judged(
+                    job, [self._candidate(d) for d in pool], sampling.plain
+                )
+            jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
+        for job in jobs:
+            text = job.fact or FALLBACKS.get(job.kind, FALLBACK)
+            draft = Draft(job.prompts.views, self.prompter.reply(text)[:MAX_REPLY_TOKENS])
+            self.engine.score([draft])
+            job.candidates.append(replace(self._candidate(draft), text=text, origin="fallback"))
+
+    def add(self, job: Job, replies: Sequence[str], plain: bool) -> None:
+        drafts = [Draft(job.prompts.views, self.prompter.reply(text)) for text in replies]
+        for draft in drafts:
+            if len(draft.ids) > MAX_REPLY_TOKENS:
+                raise UserError(
+                    f"a reply has {len(draft.ids):,} tokens. Shorten it to {MAX_REPLY_TOKENS}."
+                )
+        self.engine.score(drafts)
+        given = [
+            replace(self._candidate(draft), text=text, origin="given")
+            for draft, text in zip(drafts, replies, strict=True)
+        ]
+        job.candidates += self._judged(job, given, plain, earlier=job.candidates)
+
+    def _run(self, drafts: list[Draft], sampling: Sampling, watcher: Watcher | None) -> None:
+        def on_step() -> None:
+            if watcher:
+                watcher([self._text(draft).rstrip("\ufffd") for draft in drafts])
+
+        self.engine.sample(drafts, sampling, on_step)
+
+    def _text(self, draft: Draft) -> str:
+        return self.prompter.decode([i for i in draft.ids if i != self.prompter.end]).strip()
+
+    def _candidate(self, draft: Draft) -> Candidate:
+        logp = Views(*(np.round(draft.logp[view], 5) for view in VIEWS))
+        return Candidate(self._text(draft), self.prompter.pieces(draft.ids), draft.ids, logp)
+
+    def _judged(
+        self, job: Job, candidates: list[Candidate], plain: bool, earlier: Sequence[Candidate] = ()
+    ) -> list[Candidate]:
+        situation = Situation(job.history, job.fact, job.kind == "goodbye", self.prompter.is_name)
+        seen = {_gist(c.text) for c in earlier}
+        reasons: list[str | None] = []
+        for candidate in candidates:
+            if candidate.ids[-1] != self.prompter.end:
+                reasons.append("unfinished")
+                continue
+            if not candidate.text:
+                reasons.append("empty")
+            elif _gist(candidate.text) in seen:
+                reasons.append("duplicate")
+            elif candidate.origin == "sampled" and self.prompter.is_garbled(candidate.ids):
+                reasons.append("garbled")
+            else:
+                reasons.append(None if plain else objection(candidate.text, situation))
+            seen.add(_gist(candidate.text))
+        if job.fact and not plain:
+            left = [i for i, reason in enumerate(reasons) if not reason]
+            verdicts = self.entailment.contradicts(job.fact, [candidates[i].text for i in left])
+            for i, contradicts in zip(left, verdicts, strict=True):
+                reasons[i] = "contradicts the fact" if contradicts else None
+        return [replace(c, rejected=reason) for c, reason in zip(candidates, reasons, strict=True)]
+
+
+def _gist(text: str) -> str:
+    return " ".join(text.split())

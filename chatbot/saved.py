@@ -1,0 +1,45 @@
+"""A chat as one JSON file, with every score."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from chatbot.limits import MAX_CANDIDATES, MAX_SAVED_CHAT_BYTES
+from chatbot.record import Turn, check_format
+from chatbot.selection import known_strategy
+from retrieval.errors import UserError
+from retrieval.files import parse_object, read_records, read_text
+from retrieval.paths import ASSETS
+
+FORMAT = 1
+KIND = "pcmi-chat"
+GALLERY = ASSETS / "gallery.json"
+
+
+def dump_chat(turns: Sequence[Turn]) -> str:
+    chat = {"kind": KIND, "format": FORMAT, "turns": [turn.to_json() for turn in turns]}
+    return json.dumps(chat, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def load_chat(path: Path) -> list[Turn]:
+    try:
+        if path.stat().st_size > MAX_SAVED_CHAT_BYTES:
+            raise UserError(f"it is over {MAX_SAVED_CHAT_BYTES // 10**6} MB.")
+        chat = parse_object(read_text(path))
+        if chat.get("kind") != KIND or not isinstance(chat.get("turns"), list):
+            raise UserError("it has no turns. Choose a file that Save chat wrote.")
+        check_format(chat.get("format"), FORMAT, "chat")
+        turns = [Turn.from_json(turn) for turn in chat["turns"]]
+        for turn in turns:
+            for name in (turn.strategy, *turn.choices):
+                known_strategy(name)
+            if len(turn.candidates) > MAX_CANDIDATES + 1:  # the fallback comes on top
+                raise UserError(f"a turn has over {MAX_CANDIDATES} candidates.")
+    except UserError as error:
+        raise UserError(f"{path.name} does not open as a saved chat: {error}") from error
+    return turns
+
+
+def read_turns(path: Path) -> list[Turn]:
+    """The output of `pcmi-chat reply`."""
+    return read_records(path, Turn.from_json)

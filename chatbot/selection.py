@@ -1,0 +1,135 @@
+"""The strategies that pick a reply from a turn's candidates.
+
+A new one is a function and a row in `STRATEGIES`. Ties go to the earlier candidate.
+"""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from chatbot.record import Candidate, Thresholds, Turn
+from retrieval.errors import UserError
+
+Pool = list[Candidate]
+
+
+class Pick(NamedTuple):
+    candidate: Candidate
+    reason: str  # one sentence
+
+
+def max_pmi(pool: Pool, turn: Turn) -> Pick:
+    best = max(pool, key=lambda c: c.pmi)
+    return Pick(
+        best, f"It draws most on the conversation and the fact together: pmi {best.pmi:.1f}."
+    )
+
+
+def fused_pcmi(pool: Pool, turn: Turn) -> Pick:
+    return _fused(pool, turn, turn.thresholds)
+
+
+def fused_pcmi_ranks(pool: Pool, turn: Turn) -> Pick:
+    return _fused(pool, turn, quartiles([c.pcmi_h for c in pool]))
+
+
+def _fused(pool: Pool, turn: Turn, thresholds: Thresholds) -> Pick:
+    low, high = thresholds.low, thresholds.high
+    best = max_pmi(pool, turn).candidate
+    if turn.fact is None:
+        return Pick(best, "With no fact, pcmi_h equals pmi, so Fused-PCMI and Max-PMI agree.")
+    if best.pcmi_h >= low:
+        return Pick(
+            best,
+            f"Max-PMI's pick already takes up what you said: pcmi_h {best.pcmi_h:.1f}, "
+            f"not under {low:.1f}.",
+        )
+    weak = f"Max-PMI's pick takes little from what you said ({best.pcmi_h:.1f}, under {low:.1f})"
+    median = median_pmi(pool)
+    better = [c for c in pool if c.pcmi_h >= high and c.pmi >= median]
+    if not better:
+        return Pick(
+            best, f"{weak}, but none in the better half by pmi reaches {high:.1f}, so it stays."
+        )
+    swap = max_pmi(better, turn).candidate
+    return Pick(
+        swap,
+        f"{weak}; this one takes {swap.pcmi_h:.1f}, at least {high:.1f}, "
+        f"and is in the better half by pmi ({swap.pmi:.1f} against {best.pmi:.1f}).",
+    )
+
+
+def max_pcmi_h(pool: Pool, turn: Turn) -> Pick:
+    best = max(pool, key=lambda c: c.pcmi_h)
+    return Pick(best, f"It takes most from what you said: pcmi_h {best.pcmi_h:.1f}.")
+
+
+def max_pcmi_k(pool: Pool, turn: Turn) -> Pick:
+    best = max(pool, key=lambda c: c.pcmi_k)
+    if turn.fact is None:
+        return Pick(best, "With no fact, pcmi_k is 0 for every candidate, so the first stands.")
+    return Pick(best, f"It takes most from the fact: pcmi_k {best.pcmi_k:.1f}.")
+
+
+def likelihood(pool: Pool, turn: Turn) -> Pick:
+    best = max(pool, key=lambda c: c.logp.hk.mean())
+    return Pick(best, f"The model finds it likeliest: {best.logp.hk.mean():.2f} nats a token.")
+
+
+def at_random(pool: Pool, turn: Turn) -> Pick:
+    return Pick(random.Random(turn.seed).choice(pool), f"It was drawn by lot from {len(pool)}.")
+
+
+class Strategy(NamedTuple):
+    label: str
+    pick: Callable[[Pool, Turn], Pick]
+
+
+STRATEGIES = {
+    "fused-pcmi": Strategy("Fused-PCMI", fused_pcmi),
+    "max-pmi": Strategy("Max-PMI", max_pmi),
+    "fused-pcmi-ranks": Strategy("Fused by ranks", fused_pcmi_ranks),
+    "max-pcmi-h": Strategy("Most history", max_pcmi_h),
+    "max-pcmi-k": Strategy("Most fact", max_pcmi_k),
+    "likelihood": Strategy("Likeliest", likelihood),
+    "random": Strategy("Random", at_random),
+}
+
+
+def select(turn: Turn, strategy: str | None = None, thresholds: Thresholds | None = None) -> Turn:
+    """The same candidates, picked from again. No model runs."""
+    strategy = known_strategy(strategy or turn.strategy)
+    turn = replace(turn, thresholds=thresholds or turn.thresholds)
+    picks = {name: row.pick(pool_of(turn), turn) for name, row in STRATEGIES.items()}
+    choices = {name: turn.candidates.index(pick.candidate) for name, pick in picks.items()}
+    candidate, reason = picks[strategy]
+    if candidate.origin == "fallback":
+        reason = "Every sampled candidate was rejected, twice over, so this is the fallback."
+    elif candidate.rejected:
+        reason = f"All the replies given were rejected, so all took part; {reason}"
+    return replace(
+        turn, strategy=strategy, chosen=choices[strategy], reason=reason, choices=choices
+    )
+
+
+def known_strategy(name: object) -> str:
+    if not isinstance(name, str) or name not in STRATEGIES:
+        raise UserError(f"there is no strategy {name!r:.40}. Use one of {', '.join(STRATEGIES)}.")
+    return name
+
+
+def pool_of(turn: Turn) -> Pool:
+    """The unrejected candidates. Only replies given for scoring can leave none."""
+    return [c for c in turn.candidates if not c.rejected] or list(turn.candidates)
+
+
+def median_pmi(pool: Pool) -> float:
+    return float(np.median([c.pmi for c in pool]))
+
+
+def quartiles(pcmi_h: list[float]) -> Thresholds:
+    low, high = np.percentile(pcmi_h, [25, 75])
+    return Thresholds(float(low), float(high))

@@ -1,0 +1,60 @@
+"""How a turn samples and picks, checked once for every interface."""
+
+import math
+from dataclasses import dataclass
+
+from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS
+from retrieval.errors import UserError
+
+DEFAULT_STRATEGY = "fused-pcmi"
+RANGES = {
+    "candidates": (1, MAX_CANDIDATES),
+    "temperature": (0.05, 2.0),
+    "top_p": (0.05, 1.0),
+    "max_tokens": (4, MAX_REPLY_TOKENS),
+    "guidance": (0.0, 2.0),
+}
+MAX_SEED = 2**53 - 1  # JSON readers keep whole numbers exact up to here
+
+
+@dataclass(frozen=True)
+class Sampling:
+    candidates: int = 10
+    temperature: float = 0.9
+    top_p: float = 0.9
+    max_tokens: int = 64
+    guidance: float = 0.3  # how far each step leans toward tokens that the history explains
+    plain: bool = False  # the paper's method: no guards and no guidance
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.plain, bool):
+            raise UserError("plain is neither true nor false. Give one of them.")
+        for name, (least, most) in RANGES.items():
+            object.__setattr__(self, name, number(getattr(self, name), name, least, most))
+        if self.plain:
+            object.__setattr__(self, "guidance", 0.0)
+
+    @property
+    def mode(self) -> str:
+        """Which of a checkpoint's pairs of thresholds applies."""
+        return "plain" if self.plain else "default"
+
+    @property
+    def is_calibrated(self) -> bool:
+        """The pool's size does not move the quartiles; every other setting does."""
+        return self == Sampling(candidates=self.candidates, plain=self.plain)
+
+
+def number(value: object, name: str, least: float = -math.inf, most: float = math.inf) -> float:
+    """`value` if it is in range. Whole bounds ask for a whole number."""
+    whole = isinstance(least, int)
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | float)
+        or not (least <= value <= most and abs(value) < 1e300)
+        or (whole and value != int(value))
+    ):
+        kind = "a whole number" if whole else "a number"
+        bounds = f" from {least:,} to {most:,}" if math.isfinite(least) else ""
+        raise UserError(f"{name} is {str(value)[:20]}. Give {kind}{bounds}.")
+    return int(value) if whole else float(value)

@@ -1,0 +1,52 @@
+"""The `reply` and `score` endpoints for gradio_client. Neither touches a visitor's chat."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gradio as gr
+
+from chatbot.bot import Chatbot
+from chatbot.record import Turn
+from chatbot.settings import DEFAULT_STRATEGY, Sampling
+from chatbot.ui.worker import Worker
+from retrieval.errors import UserError
+
+
+def add_endpoints(bot: Chatbot, worker: Worker) -> None:
+    async def run(work: Callable[[], Turn]) -> dict[str, Any]:
+        try:
+            return (await worker.run(work)).to_json()
+        except UserError as error:
+            raise gr.Error(str(error), print_exception=False) from error
+
+    async def reply(
+        history: list[str],
+        fact: str | None = None,
+        strategy: str = DEFAULT_STRATEGY,
+        candidates: int = Sampling.candidates,
+        seed: int | None = None,
+        plain: bool = False,
+    ) -> dict[str, Any]:
+        """A turn's record. `history` ends with the user's message; `fact` may be left out."""
+        return await run(
+            lambda: bot.reply(
+                history,
+                fact,
+                strategy=strategy,
+                sampling=Sampling(candidates, plain=plain),
+                seed=seed,
+            )
+        )
+
+    async def score(
+        history: list[str],
+        replies: list[str],
+        fact: str | None = None,
+        strategy: str = DEFAULT_STRATEGY,
+        plain: bool = False,
+    ) -> dict[str, Any]:
+        """The record of a turn whose candidates are `replies`. Nothing is retrieved."""
+        return await run(lambda: bot.score(history, replies, fact, strategy=strategy, plain=plain))
+
+    for endpoint in (reply, score):
+        gr.api(endpoint, api_name=endpoint.__name__, concurrency_limit=None)

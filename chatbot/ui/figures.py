@@ -1,0 +1,259 @@
+"""Plotly figures of a turn, as plain JSON: building `graph_objects` would slow a strategy swap.
+
+Colours name CSS variables, which plots.js fills in for the current theme.
+"""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from chatbot.record import Candidate, Turn
+from chatbot.scores import VIEWS, FloatArray
+from chatbot.selection import STRATEGIES, median_pmi, pool_of
+from chatbot.spans import Spans, spans
+
+Figure = dict[str, Any]
+
+HISTORY, FACT = "var(--history)", "var(--fact)"
+INK, MUTED, LINE, PAPER = "var(--ink)", "var(--muted)", "var(--line)", "var(--card)"
+LABEL_WIDTH = 16  # pixels that a slanted label needs, so that none overlaps the next
+LABEL_CHARS = 14
+
+
+class Series(NamedTuple):
+    name: str  # a view or a score
+    label: str
+    colour: str
+
+
+class Panel(NamedTuple):
+    title: str
+    unit: str
+    series: tuple[Series, ...]
+
+
+PANELS = (
+    Panel(
+        "How likely, given",
+        "probability",
+        (
+            Series("hk", "both", INK),
+            Series("h", "history", HISTORY),
+            Series("k", "fact", FACT),
+            Series("none", "neither", MUTED),
+        ),
+    ),
+    Panel(
+        "PMI: what each context adds",
+        "nats",
+        (
+            Series("pmi", "pmi", INK),
+            Series("pmi_h", "pmi_h", HISTORY),
+            Series("pmi_k", "pmi_k", FACT),
+        ),
+    ),
+    Panel(
+        "PCMI: what only one explains",
+        "nats",
+        (Series("pcmi_h", "pcmi_h", HISTORY), Series("pcmi_k", "pcmi_k", FACT)),
+    ),
+)
+
+
+def attribution(
+    candidate: Candidate,
+    by_word: bool,
+    panels: Sequence[Panel] = PANELS,
+    scaled_with: Sequence[Candidate] = (),
+) -> Figure:
+    """The paper's Figure 5. Positions are x, so that repeated tokens stay apart."""
+    own = spans(candidate, by_word)
+    scales = [own, *(spans(other, by_word) for other in scaled_with)]
+    labels = [text.strip() or ("␣" if text else "⟨end⟩") for text in own.texts]
+    layout = _layout(left=48, bottom=24, top=24) | {
+        "hovermode": "x unified",
+        "hoversubplots": "axis",
+    }
+    layout["xaxis"] = _axis() | {
+        "anchor": f"y{len(panels)}" if len(panels) > 1 else "y",
+        "tickvals": list(range(len(labels))),
+        "ticktext": [
+            _text(s if len(s) <= LABEL_CHARS else s[: LABEL_CHARS - 1] + "…") for s in labels
+        ],
+        "tickangle": -55,
+        "tickfont": {"color": INK, "size": 12},
+        "range": [-0.7, len(labels) - 0.3],
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": True,
+        "spikecolor": MUTED,
+        "spikethickness": 1,
+    }
+    data, gap = [], 0.25 / len(panels)
+    height = (1 - gap * (len(panels) - 1)) / len(panels)
+    for row, panel in enumerate(panels):
+        suffix, top = str(row + 1) if row else "", 1 - row * (height + gap)
+        values = np.concatenate([_values(s, one.name) for s in scales for one in panel.series])
+        least, most = (0, 1) if panel is PANELS[0] else (min(values.min(), 0), max(values.max(), 1))
+        pad = 0.06 * (most - least)
+        layout[f"yaxis{suffix}"] = _axis(panel.unit) | {
+            "domain": [max(top - height, 0), top],
+            "range": [float(least - pad), float(most + pad)],
+            "nticks": 5,
+        }
+        legend = {"x": 0, "y": top, "yanchor": "bottom", "orientation": "h", "font": {"size": 12}}
+        title = panel.title if panels is PANELS else panel.title.partition(":")[0]  # less room
+        layout[f"legend{suffix}"] = legend | {"title": {"text": f"<b>{title}</b> "}}
+        for series in panel.series:
+            trace = _trace(series, _values(own, series.name), bars=panel is PANELS[-1])
+            data.append(trace | {"yaxis": f"y{suffix}", "legend": f"legend{suffix}"})
+    layout["meta"] = {"minWidth": LABEL_WIDTH * len(labels) + 70}
+    return {"data": data, "layout": layout}
+
+
+def pool_scatter(turn: Turn, axis: str, selected: int) -> Figure:
+    """`pcmi_h` against `axis`, with what Fused-PCMI looks at."""
+    picked_by: dict[int, list[str]] = {}
+    for name, index in turn.choices.items():
+        picked_by.setdefault(index, []).append(STRATEGIES[name].label)
+    kinds: dict[str, list[int]] = {
+        "reply": [],
+        "a strategy's pick": [],
+        "other": [],
+        "rejected": [],
+    }
+    for i, candidate in enumerate(turn.candidates):
+        kind = (
+            "a strategy's pick" if i in picked_by else "rejected" if candidate.rejected else "other"
+        )
+        kinds["reply" if i == turn.chosen else kind].append(i)
+    markers = (
+        {"symbol": "star", "size": 17, "color": "var(--accent)"},
+        {"symbol": "diamond", "size": 11, "color": INK},
+        {"symbol": "circle", "size": 9, "color": MUTED},
+        {"symbol": "x", "size": 9, "color": MUTED, "opacity": 0.6},
+    )
+    data = [
+        {
+            "type": "scatter",
+            "name": kind,
+            "mode": "markers+text",
+            "x": [getattr(turn.candidates[i], axis) for i in members],
+            "y": [turn.candidates[i].pcmi_h for i in members],
+            "text": [f"<b>[{i + 1}]</b>" if i == selected else str(i + 1) for i in members],
+            "textposition": "top center",
+            "cliponaxis": False,
+            "customdata": members,
+            "hovertext": [_hover(turn.candidates[i], picked_by.get(i, [])) for i in members],
+            "meta": axis,
+            "hovertemplate": "%{hovertext}<br>%{meta} %{x:.1f}, pcmi_h %{y:.1f}<extra></extra>",
+            "marker": marker,
+        }
+        for (kind, members), marker in zip(kinds.items(), markers, strict=True)
+        if members
+    ]
+    rules = [_rule("y", value, name, HISTORY) for name, value in vars(turn.thresholds).items()]
+    if axis == "pmi":
+        rules.append(_rule("x", median_pmi(pool_of(turn)), "median", MUTED))
+    layout = _layout(left=48, bottom=40, top=30) | {
+        "xaxis": _axis(axis) | {"zeroline": False},
+        "yaxis": _axis("pcmi_h") | {"zeroline": False},
+        "shapes": rules,
+        "hovermode": "closest",
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1.03,
+            "yanchor": "bottom",
+            "font": {"size": 11},
+        },
+    }
+    return {"data": data, "layout": layout}
+
+
+def _values(own: Spans, name: str) -> FloatArray:
+    values: FloatArray = getattr(own.logp, name)
+    return np.exp(values) if name in VIEWS else values
+
+
+def _trace(series: Series, values: FloatArray, bars: bool) -> dict[str, Any]:
+    trace = {
+        "name": series.label,
+        "x": list(range(len(values))),
+        "y": [float(f"{value:.5g}") for value in values],
+        "hovertemplate": "%{y:.3~g}" if series.name in VIEWS else "%{y:.2f}",
+    }
+    if bars:
+        return trace | {"type": "bar", "marker": {"color": series.colour, "line": {"width": 0}}}
+    line = {
+        "color": series.colour,
+        "width": 3 if series.colour == INK else 1.6,  # it often lies under another
+        "dash": "dot" if series.name == "none" else "solid",
+    }
+    return trace | {"type": "scatter", "mode": "lines+markers", "line": line, "marker": {"size": 5}}
+
+
+def _rule(axis: str, value: float, name: str, colour: str) -> dict[str, Any]:
+    across = "x" if axis == "y" else "y"
+    label = {
+        "text": f"{name} {value:.1f}",
+        "textposition": "start",
+        "font": {"color": colour, "size": 11},
+    }
+    return {
+        "type": "line",
+        f"{axis}0": value,
+        f"{axis}1": value,
+        f"{across}ref": "paper",
+        f"{across}0": 0,
+        f"{across}1": 1,
+        "layer": "below",
+        "line": {"color": colour, "width": 1, "dash": "dash"},
+        "label": label
+        | {"textangle": 0, "xanchor": "left" if axis == "y" else "right", "yanchor": "bottom"},
+    }
+
+
+def _hover(candidate: Candidate, picked_by: list[str]) -> str:
+    lines = textwrap.wrap(candidate.text, 44, max_lines=5)
+    if picked_by:
+        lines += textwrap.wrap(f"Picked by: {', '.join(picked_by)}", 44)
+    if candidate.rejected:
+        lines.append(f"Rejected: {candidate.rejected}")
+    return "<br>".join(map(_text, lines))
+
+
+def _layout(left: int, bottom: int, top: int) -> dict[str, Any]:
+    return {
+        "margin": {"l": left, "r": 8, "t": top, "b": bottom},
+        "paper_bgcolor": PAPER,
+        "plot_bgcolor": PAPER,
+        "font": {"family": "system-ui, sans-serif", "color": INK, "size": 12},
+        "hoverlabel": {
+            "bgcolor": PAPER,
+            "bordercolor": LINE,
+            "font": {"color": INK},
+            "align": "left",
+        },
+        "bargap": 0.25,
+        "dragmode": False,
+    }
+
+
+def _axis(title: str = "") -> dict[str, Any]:
+    quiet = {"color": MUTED, "size": 11}
+    return {
+        "title": {"text": title, "font": quiet, "standoff": 6},
+        "tickfont": quiet,
+        "gridcolor": LINE,
+        "zerolinecolor": MUTED,
+        "fixedrange": True,
+    }
+
+
+def _text(text: str) -> str:
+    """Plotly reads tags and entities in every label."""
+    return html.escape(text, quote=False)

@@ -1,0 +1,171 @@
+"""The page's components, each under a name. They hold no state but the controls' values."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gradio as gr
+
+from chatbot.bot import Chatbot
+from chatbot.record import Turn
+from chatbot.selection import STRATEGIES
+from chatbot.settings import DEFAULT_STRATEGY, RANGES, Sampling
+from chatbot.ui.panels import render
+
+# page.js draws the panels itself: Gradio's redrawing would throw away the live plots.
+SCRIPT = "const page = import(new URL('pcmi/page.js', document.baseURI));"
+SHOW = "const go = () => page.then(p => p.%s(element, props.value)); watch('value', go); go();"
+THRESHOLD_ROOM = 40  # nats, on either side of the calibrated thresholds
+
+
+def build(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
+    parts: dict[str, Any] = {
+        # The secret only keeps the id readable across restarts. The random id guards a chat.
+        "id": gr.BrowserState("", storage_key="pcmi-chat", secret="pcmi-chat"),
+        "bus": _script("page.then(p => p.listen(trigger));", "bus"),
+        "download": _script(SHOW % "save", "download"),
+    }
+
+    def panel(name: str, value: str = "") -> None:
+        parts[name] = _script(SHOW % "show", name, value)
+
+    panel("header", render("header", model=bot.checkpoint.model, hardware=bot.hardware))
+    with gr.Row(elem_id="columns"):
+        with gr.Column(elem_id="talk", scale=4, min_width=320):
+            with gr.Column(elem_id="scroll"):
+                panel("chat")
+                panel("pending")
+            panel("notice")
+            with gr.Row(elem_id="compose"):
+                parts["message"] = _box("Your message", "Say something…", "message", autofocus=True)
+                parts["send"] = gr.Button(
+                    "Send", variant="primary", scale=0, min_width=72, elem_id="send"
+                )
+            panel("tools", render("tools"))
+        with gr.Column(elem_id="inspector", scale=8, min_width=320):
+            panel("fact")
+            parts["strategy"] = gr.Radio(
+                [(row.label, name) for name, row in STRATEGIES.items()],
+                value=DEFAULT_STRATEGY,
+                label="Strategy",
+                container=False,
+                elem_id="strategy",
+            )
+            panel("verdict")
+            with gr.Tabs(elem_id="tabs") as parts["tab"]:
+                with gr.Tab("Attribution", id="attribution"):
+                    panel("attribution")
+                with gr.Tab("Candidates", id="pool"):
+                    panel("pool")
+                    parts |= _pool_controls(bot)
+                with gr.Tab("Compare", id="compare"):
+                    panel("compare")
+                with gr.Tab("Word", id="word"):
+                    panel("word")
+                with gr.Tab("Facts", id="facts"):
+                    panel("facts")
+                    parts |= _fact_controls()
+                with gr.Tab("Settings", id="settings"):
+                    parts |= _sampling_controls()
+                with gr.Tab("Gallery", id="gallery"):
+                    panel("gallery", render("gallery", gallery=gallery))
+                with gr.Tab("How it works", id="how"):
+                    panel("how")
+                with gr.Tab("Save", id="save"):
+                    panel("save", render("save"))
+                    parts["load"] = gr.UploadButton(
+                        "Load a saved chat in place of this one", size="md", elem_id="load"
+                    )
+    return parts
+
+
+def _pool_controls(bot: Chatbot) -> dict[str, Any]:
+    stored = bot.thresholds()
+    least, most = round(stored.low) - THRESHOLD_ROOM, round(stored.high) + THRESHOLD_ROOM
+    with gr.Row(elem_classes="line"):
+        own = _box(
+            "A reply of your own", "Write a reply of your own, and see how it scores", "own-reply"
+        )
+        score = gr.Button("Score it", scale=0, min_width=100)
+    with gr.Row():
+        low = gr.Slider(
+            least,
+            most,
+            stored.low,
+            step=0.01,
+            label="Low: swap a pick under this pcmi_h",
+            elem_id="low",
+        )
+        high = gr.Slider(
+            least,
+            most,
+            stored.high,
+            step=0.01,
+            label="High: for one with at least this",
+            elem_id="high",
+        )
+    return {"own_reply": own, "score": score, "low": low, "high": high}
+
+
+def _fact_controls() -> dict[str, Any]:
+    with gr.Row(elem_classes="line"):
+        own = _box("A fact of your own", "Type a fact of your own", "own-fact")
+        tell = gr.Button("Tell this fact", scale=0, min_width=160)
+    with gr.Row(elem_classes="line"):
+        column = _box(
+            "Fact column", "Fact column (only if your file has several of text)", "fact-column"
+        )
+        upload = gr.UploadButton("Upload a fact file", scale=0, min_width=160, elem_id="upload")
+    return {"own_fact": own, "tell": tell, "fact_column": column, "upload": upload}
+
+
+def _sampling_controls() -> dict[str, Any]:
+    def slider(name: str, label: str, info: str) -> Any:
+        least, most = RANGES[name]
+        step = 1 if isinstance(least, int) else 0.05
+        return gr.Slider(
+            least, most, getattr(Sampling, name), step=step, label=label, info=info, elem_id=name
+        )
+
+    parts = {}
+    with gr.Row():
+        parts["candidates"] = slider("candidates", "Candidates", "How many replies to choose from.")
+        parts["max_tokens"] = slider("max_tokens", "Length", "The most tokens in a reply.")
+    with gr.Row():
+        parts["temperature"] = slider("temperature", "Temperature", "Higher is more varied.")
+        parts["top_p"] = slider("top_p", "Top-p", "The share of probability to sample from.")
+    with gr.Row():
+        parts["guidance"] = slider(
+            "guidance", "Guidance", "Leans toward words that take up what you said."
+        )
+        parts["seed"] = gr.Textbox(
+            "", label="Seed", info="Empty for a new draw each time.", elem_id="seed"
+        )
+    parts["plain"] = gr.Checkbox(
+        label="The paper's plain method: no guards, no guidance", elem_id="plain"
+    )
+    with gr.Row(elem_classes="line"):
+        parts["reset"] = gr.Button("Reset to the defaults")
+        parts["reset_paper"] = gr.Button("Reset to the paper's values")
+    return parts
+
+
+def _box(label: str, placeholder: str, elem_id: str, **options: Any) -> Any:
+    return gr.Textbox(
+        "",
+        label=label,
+        placeholder=placeholder,
+        container=False,
+        max_lines=5,
+        elem_id=elem_id,
+        **options,
+    )
+
+
+def _script(code: str, name: str, value: str = "") -> Any:
+    return gr.HTML(
+        value,
+        html_template="",
+        js_on_load=SCRIPT + code,
+        apply_default_css=False,
+        elem_id=f"panel-{name}",
+    )

@@ -1,0 +1,179 @@
+"""What a visitor can do that needs the models. The work waits its turn on the worker's thread."""
+
+import asyncio
+import threading
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from chatbot.bot import Chatbot
+from chatbot.explain import explain
+from chatbot.limits import MAX_FACT_FILE_BYTES, MAX_HISTORY, MAX_UPLOADED_FACTS
+from chatbot.record import Turn
+from chatbot.request import parse_fact, parse_text
+from chatbot.spans import spans
+from chatbot.ui.actions import Event, Updates
+from chatbot.ui.panels import render
+from chatbot.ui.visit import Focus, Visit
+from chatbot.ui.worker import Worker
+from retrieval.errors import UserError
+from retrieval.facts import Fact, Match, read_facts
+from retrieval.ranker import RECENT
+from retrieval.retriever import Retrieval, Retriever
+
+FRAME = 0.2  # seconds between two drawings of the drafts; each takes time from the model
+FIRST_FRAME = 0.03
+
+
+class Stopped(Exception):
+    """The visitor no longer wants the turn."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A turn to make: after which turns, to what message, and with what fact if that is settled."""
+
+    before: list[Turn]
+    message: str
+    retrieval: Retrieval | None = None
+    again: bool = False
+
+
+def plan(event: Event) -> Ask:
+    visit, action = event.visit, event.values["action"]
+    if action == "send":
+        return Ask(
+            visit.turns, parse_text(event.values.get("text", event.values["message"]), "message")
+        )
+    if visit.exhibit:
+        raise UserError("this is a recorded turn. Go back to your chat to sample anew.")
+    if action == "edit":
+        before = visit.turns[: event.index("turn", visit.turns)]
+        return Ask(before, parse_text(event.values.get("text"), "message"))
+    inspected = visit.inspected
+    *before, last = visit.turns
+    if action == "retry":
+        fact, note = last.fact, last.fact_note
+    elif inspected is not last:
+        raise UserError("the chat went on from this reply. Only the latest can change its fact.")
+    elif action == "pick_fact":
+        fact, note = last.nearest[event.index("fact", last.nearest)], "Your pick"
+    elif action == "type_fact":
+        text = parse_fact(parse_text(event.values["own_fact"], "fact"))
+        fact, note = Match(text or ""), "Typed by you"
+    else:
+        fact, note = None, "You chose no fact."
+    return Ask(before, last.history[-1], Retrieval(fact, "", note, last.nearest), action == "retry")
+
+
+class ModelActions:
+    def __init__(self, bot: Chatbot, worker: Worker) -> None:
+        self._bot, self._worker = bot, worker
+
+    async def turn(self, event: Event, ask: Ask) -> AsyncGenerator[str, None]:
+        """Gives the drafts as they grow, and then commits the turn."""
+        visit, sampling, thresholds = event.visit, event.sampling, event.thresholds
+        seed = None if ask.again else _seed(event.values["seed"])
+        history = [text for turn in ask.before for text in (turn.history[-1], turn.reply)]
+        history = [*history[2 - MAX_HISTORY :], ask.message]
+        told = [turn.fact.text for turn in ask.before if turn.fact]
+        visit.stop.set()  # a turn that another tab started
+        stop = visit.stop = threading.Event()
+        drafts: list[str] = []
+
+        def watch(texts: list[str]) -> None:
+            if stop.is_set():
+                raise Stopped
+            drafts[:] = texts
+
+        def work() -> Turn:
+            bot = self._bot
+            settled = ask.retrieval and replace(ask.retrieval, kind=bot.retriever.kind(history))
+            request = bot.request(
+                history, settled, seed=seed, told=told, retriever=self._retriever(visit)
+            )
+            return bot.answer([request], event.strategy, sampling, thresholds, watch)[0]
+
+        future = self._worker.submit(work)
+        finished, shown = asyncio.wrap_future(future), ""
+        finished.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            while not (future.done() or stop.is_set()):
+                ahead = self._worker.ahead_of(future)
+                pending = render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
+                if pending != shown:
+                    yield (shown := pending)
+                await asyncio.wait([finished], timeout=FRAME if drafts or ahead else FIRST_FRAME)
+            if stop.is_set():
+                raise Stopped
+            # The chat holds the whole history already, so each turn keeps only its last part.
+            turn = future.result()
+            visit.start_from([*ask.before, replace(turn, history=turn.history[-RECENT:])])
+        finally:  # also when the tab has closed
+            stop.set()
+            future.cancel()
+
+    async def word(self, event: Event) -> Updates:
+        visit = event.visit
+        position = event.index("turn", visit.shown)
+        turn = visit.shown[position]
+        index = event.index("candidate", turn.candidates)
+        candidate = turn.candidates[index]
+        word = event.index("word", spans(candidate, by_word=True).texts)
+        found = await self._worker.run(lambda: explain(self._bot.maker, turn, candidate, word))
+        if turn in visit.shown:
+            visit.focus = Focus(visit.shown.index(turn), index, found)
+        return {"tab": "word"}
+
+    async def own_reply(self, event: Event) -> Updates:
+        visit, turn = event.visit, event.visit.inspected
+        if turn.model != self._bot.checkpoint.model:
+            raise UserError(
+                f"this turn comes from another model. Start with a checkpoint of {turn.model}."
+            )
+        text = parse_text(event.values["own_reply"], "reply")
+        grown = await self._worker.run(lambda: self._bot.with_reply(turn, text))
+        if turn not in visit.shown:
+            raise UserError("the chat changed while your reply was scored. Try again.")
+        visit.revise(turn, grown)
+        visit.focus = Focus(visit.shown.index(grown), len(grown.candidates) - 1)
+        return {"own_reply": ""}
+
+    async def upload_facts(self, event: Event, path: Path) -> Updates:
+        if path.stat().st_size > MAX_FACT_FILE_BYTES:
+            raise UserError(
+                f"{path.name} is over {MAX_FACT_FILE_BYTES // 10**6} MB. Split it, or use --facts."
+            )
+        column = event.values["fact_column"].strip() or None
+        try:
+            file = await asyncio.to_thread(read_facts, path, column)
+        except UserError as error:
+            raise UserError(
+                str(error).replace("with --fact-column", "under Fact column")
+            ) from error
+        if len(file.facts) > MAX_UPLOADED_FACTS:
+            raise UserError(
+                f"{path.name} has over {MAX_UPLOADED_FACTS:,} facts. Split it, or use --facts."
+            )
+        retriever = await self._worker.run(lambda: self._indexed(file.facts))
+        event.visit.set_facts(file.name, file.facts, retriever)
+        return {"notice": render("notice", text=file.summary(), kind="news")}
+
+    def _retriever(self, visit: Visit) -> Retriever | None:
+        if visit.facts and not visit.retriever:
+            visit.retriever = self._indexed(visit.facts)
+        return visit.retriever
+
+    def _indexed(self, facts: list[Fact]) -> Retriever:
+        """Not through the cache on disk, where a visitor's facts would outlast their removal."""
+        retriever = Retriever(facts, self._bot.retriever.encoder, cached=False)
+        retriever.search(["ready"])
+        return retriever
+
+
+def _seed(text: str) -> int | None:
+    if text.strip() and not (text.strip().isdecimal() and len(text) < 20):
+        raise UserError(
+            "the seed is not a whole number. Change it under Settings, or leave it empty."
+        )
+    return int(text) if text.strip() else None

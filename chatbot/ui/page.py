@@ -1,0 +1,170 @@
+"""Wiring: which component calls which action, and drawing the visit afterwards.
+
+Every handler is a coroutine, so visits are only ever changed on the event loop's one thread.
+"""
+
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from chatbot.bot import Chatbot
+from chatbot.record import Turn
+from chatbot.saved import load_chat
+from chatbot.settings import Sampling
+from chatbot.store import Store
+from chatbot.ui import layout
+from chatbot.ui.actions import ACTIONS, Event, Updates, arrive, repick
+from chatbot.ui.api import add_endpoints
+from chatbot.ui.model_actions import ModelActions, Stopped, plan
+from chatbot.ui.panels import PANELS, render, render_panels
+from chatbot.ui.visit import Visits
+from chatbot.ui.worker import Worker
+from retrieval.errors import UserError, first_line
+
+log = logging.getLogger(__name__)
+
+SETTINGS = ("strategy", "low", "high", "seed", *vars(Sampling()))
+INPUTS = ("id", "message", "own_reply", "own_fact", "fact_column", *SETTINGS)
+OUTPUTS = (*INPUTS, *PANELS, "pending", "notice", "download", "tab")
+FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text")
+
+
+def build_page(bot: Chatbot, worker: Worker, store: Store, gallery: Sequence[Turn]) -> Any:
+    with gr.Blocks(title="pcmi-chat", fill_width=True, analytics_enabled=False) as blocks:
+        _Page(bot, worker, store, gallery).wire(blocks)
+        add_endpoints(bot, worker)
+    return blocks
+
+
+class _Page:
+    def __init__(self, bot: Chatbot, worker: Worker, store: Store, gallery: Sequence[Turn]) -> None:
+        self._bot, self._gallery, self._visits = bot, gallery, Visits(store)
+        self._model = ModelActions(bot, worker)
+        self._parts = layout.build(bot, gallery)
+
+    def wire(self, blocks: Any) -> None:
+        p = self._parts
+        self._on([blocks.load], arrive)
+        self._on([p["strategy"].input, p["low"].input, p["high"].input], repick)
+        self._on([p["bus"].click], self._clicked)
+        self._on([p["bus"].stop], lambda event: event.visit.stop.set())
+        self._on([p["bus"].select], self._model.word)
+        self._on([p["own_reply"].submit, p["score"].click], self._model.own_reply)
+        self._on([p["plain"].input], lambda event: vars(self._bot.thresholds(event.sampling)))
+        self._on([p["reset"].click], lambda _: self._reset(Sampling()))
+        self._on([p["reset_paper"].click], lambda _: self._reset(Sampling(plain=True)))
+        self._on([p["upload"].upload], self._model.upload_facts, upload="upload")
+        self._on([p["load"].upload], self._load, upload="load")
+        self._on_turn([p["message"].submit, p["send"].click], "send")
+        self._on_turn([p["own_fact"].submit, p["tell"].click], "type_fact")
+        self._on_turn([p["bus"].submit], "send")
+
+    def _on(
+        self, triggers: list[Any], action: Callable[..., Any], upload: str | None = None
+    ) -> None:
+        async def handle(values: dict[Any, Any], click: gr.EventData) -> dict[Any, Any]:
+            event = self._event(values, click)
+            files = [Path(values[self._parts[upload]])] if upload else []
+            try:
+                result = action(event, *files)
+                updates = {"notice": ""} | (
+                    (await result if inspect.isawaitable(result) else result) or {}
+                )
+            except Exception as error:
+                updates = _failure(error)
+            finally:
+                for file in files:  # or the server would hand it to whoever knows its address
+                    file.unlink(missing_ok=True)
+            return self._drawn(event, updates)
+
+        self._listen(triggers, handle, upload, queue=False, trigger_mode="always_last")
+
+    def _on_turn(self, triggers: list[Any], action: str) -> None:
+        async def handle(
+            values: dict[Any, Any], click: gr.EventData
+        ) -> AsyncIterator[dict[Any, Any]]:
+            event = self._event(values, click, action=action)
+            typed = event.values["action"] == "send" and "text" not in event.values
+            first: Updates = {"notice": "", "message": ""} if typed else {"notice": ""}
+            last: Updates = {"pending": ""}
+            try:
+                ask = plan(event)
+                async with aclosing(self._model.turn(event, ask)) as frames:
+                    async for pending in frames:
+                        yield self._components(first | {"pending": pending})
+                        first = {}
+                last |= first
+            except Exception as error:
+                last |= _failure(error)
+                if text := event.values["message"] if typed else event.values.get("text"):
+                    last["message"] = text
+            yield self._drawn(event, last)
+
+        self._listen(triggers, handle, concurrency_limit=None)
+
+    def _listen(
+        self, triggers: list[Any], handle: Any, extra: str | None = None, **options: Any
+    ) -> None:
+        inputs = {self._parts[name] for name in (*INPUTS, extra) if name}
+        outputs = [self._parts[name] for name in OUTPUTS]
+        gr.on(
+            triggers,
+            handle,
+            inputs,
+            outputs,
+            api_visibility="private",
+            show_progress="hidden",
+            **options,
+        )
+
+    def _event(self, values: dict[Any, Any], click: gr.EventData, **defaults: str) -> Event:
+        named = {name: values[self._parts[name]] for name in INPUTS}
+        data = click._data if isinstance(click._data, dict) else {}
+        clicked = {key: data[key] for key in FROM_CLICKS if key in data}
+        return Event(self._visits.get(named["id"]), defaults | named | clicked, self._gallery)
+
+    def _drawn(self, event: Event, updates: Updates) -> dict[Any, Any]:
+        if event.values["id"] != event.visit.id:
+            updates["id"] = event.visit.id
+        now = replace(event, values={**event.values, **updates})
+        return self._components(
+            render_panels(event.visit, now.strategy, now.thresholds, self._gallery) | updates
+        )
+
+    def _components(self, updates: Updates) -> dict[Any, Any]:
+        if "tab" in updates:
+            updates["tab"] = gr.Tabs(selected=updates["tab"])
+        return {self._parts[name]: value for name, value in updates.items()}
+
+    def _clicked(self, event: Event) -> Updates | None:
+        return ACTIONS[event.values["action"]](event)
+
+    def _reset(self, sampling: Sampling) -> Updates:
+        return vars(sampling) | vars(self._bot.thresholds(sampling)) | {"seed": ""}
+
+    def _load(self, event: Event, path: Path) -> Updates:
+        event.visit.start_from(load_chat(path))
+        return arrive(event) | {
+            "notice": render("notice", text=f"Loaded {path.name}.", kind="news")
+        }
+
+
+def _failure(error: Exception) -> Updates:
+    if isinstance(error, Stopped):
+        return {"notice": render("notice", text="Stopped.", kind="news")}
+    if not isinstance(error, UserError):
+        log.exception("An action failed")
+        error = UserError(f"that failed ({first_line(error)}). Your chat is kept; try again.")
+    text = str(error)
+    named = "." in text.partition(" ")[0]  # a file's name keeps its spelling
+    return {
+        "notice": render(
+            "notice", text=text if named else text[:1].upper() + text[1:], kind="error"
+        )
+    }

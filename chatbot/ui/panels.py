@@ -1,0 +1,63 @@
+"""The page's panels as HTML. The templates escape everything that they are given."""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from chatbot.record import Candidate, Thresholds, Turn
+from chatbot.selection import STRATEGIES, select
+from chatbot.spans import spans
+from chatbot.ui import figures
+from chatbot.ui.visit import Visit
+from retrieval.paths import ASSETS
+
+PAGE = ASSETS / "page"
+PANELS = ("chat", "fact", "verdict", "attribution", "pool", "compare", "word", "facts", "how")
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(f"{template}.html").render(values)
+
+
+def render_panels(
+    visit: Visit, strategy: str, thresholds: Thresholds, gallery: Sequence[Turn]
+) -> dict[str, str]:
+    """Every panel, from the visit alone. `now` is the inspected turn under today's controls."""
+    turn = visit.inspected if visit.shown else None
+    values: dict[str, Any] = {"visit": visit, "turn": turn, "display": visit.display}
+    values["example"] = turn if turn and turn.fact else next(iter(gallery), None)
+    if turn:
+        latest = turn is visit.shown[-1]
+        values |= {
+            "latest": latest,
+            "now": turn if latest else select(turn, strategy, thresholds),
+            "selected": turn.chosen if visit.focus.candidate is None else visit.focus.candidate,
+            "by_word": visit.display.unit == "words",
+        }
+    return {name: render(name, **values) for name in PANELS}
+
+
+@functools.lru_cache(maxsize=2_048)  # a long chat is drawn again on every click
+def _tinted(candidate: Candidate) -> Markup:
+    words = spans(candidate, by_word=True)
+    rows = zip(words.texts, words.origins(), words.logp.pcmi_h, words.logp.pcmi_k, strict=True)
+    return Markup(render("words", rows=rows))
+
+
+@functools.cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(PAGE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"figures": figures, "select": select, "STRATEGIES": STRATEGIES}
+    templates.filters |= {"tinted": _tinted, "nats": lambda value: f"{value:z.1f}"}
+    templates.tests["web_address"] = lambda text: bool(re.fullmatch(r"(?i)https?://\S+", text))
+    return templates

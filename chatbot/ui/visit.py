@@ -1,0 +1,105 @@
+"""One visitor's chat and what they are looking at. It drives both the model and every panel."""
+
+import re
+import secrets
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from chatbot.explain import Explanation
+from chatbot.record import Turn
+from chatbot.store import Store
+from retrieval.errors import UserError
+from retrieval.facts import Fact
+from retrieval.retriever import Retriever
+
+CHAT_ID = re.compile(r"[0-9a-f]{48}")
+IN_MEMORY = 64  # visits; the others come back from the store
+
+
+@dataclass
+class Focus:
+    turn: int | None = None  # None: the latest
+    candidate: int | None = None  # None: the reply
+    word: Explanation | None = None
+
+
+@dataclass
+class Display:
+    unit: str = "tokens"  # or "words"
+    axis: str = "pmi"  # of the scatter, or "pcmi_k"
+    left: str = "max-pmi"  # the strategies that are compared
+    right: str = "fused-pcmi"
+
+
+@dataclass
+class Visit:
+    id: str
+    store: Store
+    turns: list[Turn]
+    facts_name: str
+    facts: list[Fact]  # uploaded; empty for the server's own
+    retriever: Retriever | None = None  # of the uploaded facts, once it is needed
+    exhibit: Turn | None = None  # a gallery turn, shown in place of the chat
+    focus: Focus = field(default_factory=Focus)
+    display: Display = field(default_factory=Display)
+    stop: threading.Event = field(default_factory=threading.Event)  # of the running turn
+
+    @property
+    def shown(self) -> list[Turn]:
+        return [self.exhibit] if self.exhibit else self.turns
+
+    @property
+    def position(self) -> int:
+        """Of the inspected turn among those shown."""
+        return len(self.shown) - 1 if self.focus.turn is None else self.focus.turn
+
+    @property
+    def inspected(self) -> Turn:
+        if not self.shown:
+            raise UserError("there is no turn yet. Send a message first.")
+        return self.shown[self.position]
+
+    def set_turns(self, turns: Sequence[Turn]) -> None:
+        """The store comes first: what the page shows has been committed."""
+        same = len(
+            list(takewhile(lambda pair: pair[0] is pair[1], zip(self.turns, turns, strict=False)))
+        )
+        self.store.replace_turns(self.id, same, turns[same:])
+        self.turns = list(turns)
+
+    def start_from(self, turns: Sequence[Turn]) -> None:
+        self.stop.set()
+        self.set_turns(turns)
+        self.exhibit, self.focus = None, Focus()
+
+    def revise(self, old: Turn, new: Turn) -> None:
+        if old is self.exhibit:
+            self.exhibit = new
+        else:
+            self.set_turns([new if turn is old else turn for turn in self.turns])
+
+    def set_facts(self, name: str, facts: list[Fact], retriever: Retriever | None = None) -> None:
+        self.store.replace_facts(self.id, name, facts)
+        self.facts_name, self.facts, self.retriever = name, facts, retriever
+
+
+class Visits:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._visits: OrderedDict[str, Visit] = OrderedDict()
+
+    def get(self, chat: object) -> Visit:
+        """The visit of a browser's id. Anything that is no such id gets a new one."""
+        if not isinstance(chat, str) or not CHAT_ID.fullmatch(chat):
+            chat = secrets.token_hex(24)
+        if chat not in self._visits:
+            self._visits[chat] = Visit(
+                chat, self._store, self._store.turns(chat), *self._store.facts(chat)
+            )
+            if len(self._visits) > IN_MEMORY:
+                self._visits.popitem(last=False)
+        self._visits.move_to_end(chat)
+        return self._visits[chat]

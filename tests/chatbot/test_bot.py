@@ -1,0 +1,100 @@
+"""With the shipped checkpoint."""
+
+import json
+import math
+
+import pytest
+
+from chatbot import Sampling, UserError
+from chatbot.checkpoint import ADAPTER, SHIPPED
+from chatbot.explain import explain
+from chatbot.saved import GALLERY, load_chat
+from chatbot.scores import SCORES
+from chatbot.spans import spans
+from tests.makers import CASES
+
+MESSAGE = "My niece Priya has started learning the trombone"
+FACT = "Wombats leave droppings that are shaped like cubes."
+REPLY = "Good luck to Priya with the trombone! Wombats leave droppings shaped like cubes."
+FEW = Sampling(candidates=3)
+
+
+def test_words_are_credited_to_their_source(bot):
+    words = spans(bot.score(MESSAGE, [REPLY], FACT).candidates[0], by_word=True)
+    for word, high, low in [
+        (" Priya", "pcmi_h", "pcmi_k"),
+        (" trombone!", "pcmi_h", "pcmi_k"),
+        (" Wombats", "pcmi_k", "pcmi_h"),
+    ]:
+        at = words.texts.index(word)
+        assert getattr(words.logp, high)[at] > max(4, 3 * getattr(words.logp, low)[at])
+
+
+def test_a_word_depends_on_the_part_that_holds_it(bot):
+    turn = bot.score(MESSAGE, [REPLY], FACT)
+    found = explain(bot.maker, turn, turn.candidates[0], 6)
+    assert found.word == " trombone!"
+    assert "trombone" in max(found.parts, key=lambda part: part.loss).text
+    assert found.alternatives["h"][0][0].strip() in "trombone"
+
+
+@pytest.mark.parametrize("line", (CASES / "awkward.jsonl").read_text(encoding="utf-8").splitlines())
+def test_awkward_input_gets_a_reply_with_finite_scores(bot, line):
+    row = json.loads(line)
+    record = bot.reply(row["history"], row.get("fact"), sampling=Sampling(2), seed=0).to_json()
+    assert record["reply"] and record["history"] == row["history"]
+    assert all(math.isfinite(c[score]) for c in record["candidates"] for score in SCORES)
+
+
+def test_a_seed_gives_the_same_turn_whatever_came_before(bot):
+    first = bot.reply(MESSAGE, FACT, sampling=FEW, seed=3).to_json()
+    bot.score("Something else", ["Indeed."])
+    assert bot.reply(MESSAGE, FACT, sampling=FEW, seed=3).to_json() == first
+
+
+def test_with_no_fact_pcmi_k_is_zero(bot):
+    turn = bot.reply("hello!", sampling=FEW, seed=0)
+    assert turn.fact is None and {c.pcmi_k for c in turn.candidates} == {0}
+
+
+def test_the_fallback_is_scored_and_named(bot):
+    turn = bot.reply(MESSAGE, FACT, sampling=Sampling(2, max_tokens=4), seed=0)
+    assert [bool(c.rejected) for c in turn.candidates] == [True, True, False]
+    assert turn.reply == FACT and turn.candidates[2].pcmi_k > 10 and "fallback" in turn.reason
+    assert "not calibrated" in turn.notes[0]
+
+
+def test_guards_reject_unless_plain(bot):
+    fact = "It is legal to keep a ferret as a pet in Texas."
+    replies = [fact, fact, fact.replace("legal", "illegal"), fact.replace("Texas", "Ohio")]
+    reasons = [c.rejected for c in bot.score("I like ferrets", replies, fact).candidates]
+    assert reasons == [None, "duplicate", "contradicts the fact", "invents a name: Ohio"]
+    plain = bot.score("I like ferrets", replies, fact, plain=True)
+    assert [c.rejected for c in plain.candidates] == [None, "duplicate", None, None]
+
+
+@pytest.mark.parametrize(
+    ("history", "fact", "cause"),
+    [
+        ("  ", None, "empty"),
+        ([], None, "no history"),
+        ("x" * 4_001, None, "4,000"),
+        ("hi", "x" * 1_001, "1,000"),
+    ],
+)
+def test_bad_input_is_named(bot, history, fact, cause):
+    with pytest.raises(UserError, match=cause):
+        bot.reply(history, fact)
+
+
+def test_what_ships_is_calibrated_small_and_real(bot):
+    assert bot.checkpoint.thresholds.keys() == {"default", "plain"}
+    assert (SHIPPED / ADAPTER).stat().st_size < 20e6
+    gallery = load_chat(GALLERY)
+    assert len(gallery) >= 6
+    assert all(
+        t.chosen != t.choices["max-pmi"] and t.thresholds == bot.thresholds() for t in gallery
+    )
+    recorded = gallery[0].candidates[gallery[0].chosen]
+    again = bot.score(gallery[0].history, [recorded.text], gallery[0].fact.text).candidates[0]
+    assert again.pcmi_h == pytest.approx(recorded.pcmi_h, abs=1)

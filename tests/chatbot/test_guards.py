@@ -1,0 +1,54 @@
+import pytest
+
+from chatbot.guards import Situation, objection
+
+HISTORY = ["Bees dance to show each other the way to flowers.", "I took Maya to the aquarium"]
+FACT = "An octopus has three hearts and about 2,000 suckers."
+TOLD = "An octopus has three hearts."
+
+
+def verdict(reply, fact=FACT, leaving=False):
+    return objection(reply, Situation(HISTORY, fact, leaving, lambda word: word == "Darwin"))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"I hope Maya liked it! {TOLD}",
+        "Lovely. An octopus has 3 hearts and 2000 suckers.",
+        f"I'm a big fan of aquariums. {TOLD}",
+        f"I'm a chatbot, so I have a fact for you. {TOLD}",
+        f"One more for you: {TOLD.lower()}",
+    ],
+)
+def test_a_sound_reply_passes(reply):
+    assert verdict(reply) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (f"In 1956, they learned this. {TOLD}", "invents a number: 1956"),
+        ("An octopus has nine hearts.", "invents a number: nine"),
+        (f"Was it in Boston? {TOLD}", "invents a name: Boston"),
+        (f"Darwin saw it. {TOLD}", "invents a name: Darwin"),
+        ("Aquariums are lovely.", "leaves the fact out"),
+        (f"I’m a teacher too. {TOLD}", "claims a human life: I'm a teacher"),
+        (f"My kids love it. {TOLD}", "claims a human life: My kids"),
+        (f"{TOLD} {TOLD}", "repeats itself"),
+        (f"Bees dance to show each other the way. {TOLD}", "repeats an earlier reply"),
+        (f"{TOLD} Nice chatting with you!", "says goodbye unasked"),
+        (f"Shut up. {TOLD}", "offensive"),
+        (f"Wow, I didn't know that. {TOLD}", "opens with a stock surprise"),
+    ],
+)
+def test_each_guard_gives_its_reason(reply, reason):
+    assert verdict(reply) == reason
+
+
+def test_with_no_fact_none_may_be_offered():
+    assert verdict("Did you know fish sleep?", fact=None) == "offers a fact without having one"
+
+
+def test_a_goodbye_may_answer_a_goodbye():
+    assert verdict("Bye, see you!", fact=None, leaving=True) is None

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chatbot import Thresholds, UserError, select
+from chatbot.selection import STRATEGIES
+from tests.makers import candidate, turn
+
+
+def table_1():
+    """The paper's two replies, and two of lower pmi so that the median lets the first in."""
+    return turn(candidate(87, 14, 18), candidate(150, 4, 18), candidate(40, 20), candidate(30, 1))
+
+
+def test_fused_swaps_for_the_reply_that_acknowledges():
+    picked = table_1()
+    assert (picked.chosen, picked.choices["max-pmi"]) == (0, 1)
+    assert "4.0, under 5.0" in picked.reason
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "chosen"),
+    [
+        (4, 14, 1),  # at `low` is not under it
+        (5, 14.1, 1),  # the only one to reach `high` is in the worse half
+        (5, 25, 1),
+        (4.1, 14, 0),
+    ],
+)
+def test_each_branch(low, high, chosen):
+    assert select(table_1(), thresholds=Thresholds(low, high)).chosen == chosen
+
+
+def test_the_swap_is_the_highest_pmi_among_those_that_qualify():
+    pool = [(100, 1), (80, 30), (90, 15), (10, 0), (9, 0), (8, 0)]
+    assert turn(*(candidate(*scores) for scores in pool)).chosen == 2
+
+
+def test_the_median_itself_qualifies():
+    assert turn(candidate(100, 1), candidate(50, 20), candidate(10, 1)).chosen == 1
+
+
+def test_ties_go_to_the_first():
+    choices = turn(candidate(5, 1, rejected="duplicate"), candidate(), candidate()).choices
+    assert {index for name, index in choices.items() if name != "random"} == {1}
+
+
+def test_a_pool_of_one():
+    assert set(turn(candidate(3, -2)).choices.values()) == {0}
+
+
+def test_each_strategy_looks_at_its_own_score():
+    choices = turn(candidate(50, 6, 45), candidate(20, 19, 19), candidate(40, 1, 1)).choices
+    assert [choices[name] for name in ("max-pmi", "max-pcmi-h", "max-pcmi-k")] == [0, 1, 2]
+
+
+def test_likelihood_is_a_mean_for_each_token():
+    short, long = candidate(tokens=("a",)), candidate(tokens=tuple("abcdef"))
+    long.logp.hk[:] = -0.9
+    assert turn(short, long).choices["likelihood"] == 1
+
+
+def test_ranks_need_no_thresholds():
+    pool = turn(*(candidate(*s) for s in [(100, 50), (90, 90), (80, 60), (70, 70), (60, 65)]))
+    assert (pool.choices["fused-pcmi"], pool.choices["fused-pcmi-ranks"]) == (0, 1)
+
+
+def test_an_unknown_strategy_is_named():
+    with pytest.raises(UserError, match="'best'.*fused-pcmi"):
+        select(turn(), "best")
+
+
+@given(st.lists(st.tuples(st.integers(-20, 150), st.integers(-5, 30), st.booleans()), max_size=12))
+def test_no_pick_is_rejected_and_a_swap_meets_its_terms(rows):
+    pool = [candidate(pmi, pcmi_h, rejected="x" if out else None) for pmi, pcmi_h, out in rows]
+    picked = turn(*pool, candidate())
+    assert picked.choices.keys() == STRATEGIES.keys()
+    assert not any(picked.candidates[i].rejected for i in picked.choices.values())
+    fused, top = (picked.candidates[picked.choices[name]] for name in ("fused-pcmi", "max-pmi"))
+    median = np.median([c.pmi for c in picked.candidates if not c.rejected])
+    assert fused is top or (top.pcmi_h < 5 and fused.pcmi_h >= 14 and fused.pmi >= median)

@@ -1,0 +1,109 @@
+import os
+import shutil
+import socket
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+from chatbot.address import Address
+from chatbot.saved import dump_chat
+from chatbot.ui.server import launch
+
+expect.set_options(timeout=60_000)
+
+
+class Server:
+    def __init__(self, bot):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.address = Address("127.0.0.1", free.getsockname()[1])
+        self.url, self._bot = f"http://127.0.0.1:{self.address.port}/", bot
+        self.blocks = launch(lambda: bot, self.address)
+
+    def restart(self):
+        self.blocks.close(verbose=False)
+        self.blocks = launch(lambda: self._bot, self.address)
+
+
+class Visitor:
+    def __init__(self, context, url):
+        self.page, self.url, self.faults = context.new_page(), url, []
+        self.find = self.page.locator
+        self.replies, self.messages = self.find("#panel-chat .bot"), self.find("#panel-chat .user")
+        self.box, self.notice = self.find("#message textarea"), self.find(".notice")
+        local = (url, "data:", "blob:", "file:")
+        context.on("request", lambda r: r.url.startswith(local) or self.faults.append(r.url))
+        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.goto(url)
+        expect(self.find(".welcome")).to_be_visible()
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).first.click()
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def few_candidates(self):
+        self.tab("Settings")
+        self.find("#candidates input[type=number]").fill("3")
+        self.tab("Attribution")
+
+    def send(self, text):
+        self.box.fill(text)
+        self.box.press("Enter")
+
+    def say(self, text):
+        count = self.replies.count()
+        self.send(text)
+        expect(self.replies).to_have_count(count + 1)
+
+    def upload(self, tab, button, name, text):
+        self.tab(tab)
+        with self.page.expect_file_chooser() as chooser:
+            self.find(button).click()
+        chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
+
+    def load(self, *turns):
+        self.upload("Save", "#load", "chat.json", dump_chat(turns))
+        expect(self.notice).to_have_text("Loaded chat.json.")
+        self.tab("Attribution")
+
+    def download(self, name):
+        self.tab("Save")
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=name).click()
+        return download.value.path().read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="package")
+def server(bot):
+    server = Server(bot)
+    yield server
+    server.blocks.close(verbose=False)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        try:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        except Error as error:
+            reason = f"no Chromium: run `playwright install chromium` ({error.message[:80]})"
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        yield browser
+
+
+@pytest.fixture
+def visit(browser, server):
+    """Opens the page as a new visitor. No test may see a script error or an outside request."""
+    visitors = []
+
+    def visit(width=1440):
+        visitors.append(
+            Visitor(browser.new_context(viewport={"width": width, "height": 900}), server.url)
+        )
+        return visitors[-1]
+
+    yield visit
+    for visitor in visitors:
+        visitor.page.context.close()
+        assert visitor.faults == []

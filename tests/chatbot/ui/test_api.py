@@ -1,0 +1,27 @@
+import urllib.error
+import urllib.request
+
+import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
+
+from retrieval.paths import ASSETS, data_folder
+
+
+def test_reply_and_score_are_the_only_endpoints(server):
+    client = Client(server.url, verbose=False, analytics_enabled=False)
+    info = client.view_api(return_format="dict")
+    assert (set(info["named_endpoints"]), info["unnamed_endpoints"]) == ({"/reply", "/score"}, {})
+    assert (
+        len(client.predict(["hello"], candidates=2, seed=1, api_name="/reply")["candidates"]) == 2
+    )
+    assert client.predict(["hello"], ["Hi!"], api_name="/score")["reply"] == "Hi!"
+    with pytest.raises(AppError, match="from 1 to 100"):
+        client.predict(["hello"], candidates=101, api_name="/reply")
+    client.close()
+
+
+def test_the_server_hands_out_no_other_file(server):
+    for path in (data_folder() / "chats.sqlite", ASSETS / "gallery.json"):
+        with pytest.raises(urllib.error.HTTPError, match="403"):
+            urllib.request.urlopen(f"{server.url}gradio_api/file={path}")

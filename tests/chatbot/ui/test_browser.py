@@ -1,0 +1,187 @@
+import json
+import re
+
+from playwright.sync_api import expect
+
+from retrieval.paths import data_folder
+from tests.makers import candidate, turn
+
+HOSTILE = "<b>b</b> <img src=http://127.0.0.1:1/x> $5 and $6 *a* ![](x) {{7}} ${7} &amp; 🐶"
+
+
+def swap_turn(message="I ran a marathon"):
+    scores = {"Listens": (87, 14), "Recites": (150, 4), "Third": (40, 20), "Fourth": (30, 1)}
+    return turn(
+        *(candidate(*pair, tokens=(word,)) for word, pair in scores.items()), message=message
+    )
+
+
+def ticks(visitor):
+    return visitor.find("#panel-attribution .xtick text")
+
+
+def test_a_first_turn_streams_and_shows_everything_without_scrolling(visit):
+    v = visit()
+    v.press("I ran my first marathon on Sunday")
+    expect(v.find(".drafts li")).to_have_count(10)
+    expect(v.replies).to_have_count(1)
+    expect(v.find(".fact-card")).to_contain_text(re.compile("marathon", re.IGNORECASE))
+    expect(ticks(v).last).to_have_text("⟨end⟩")
+    for part in (v.box, v.find("#strategy"), v.find("#panel-attribution .plot")):
+        expect(part).to_be_in_viewport(ratio=1)
+    with v.page.expect_download() as picture:
+        v.press("Download")
+    assert picture.value.path().read_bytes().startswith(b"\x89PNG")
+
+    v.replies.locator(".fact").first.click()
+    expect(v.find(".views .meter")).to_have_count(20)
+    v.tab("Candidates")
+    v.find("#own-reply textarea").fill("Well done on the marathon!")
+    v.press("Score it")
+    expect(v.find(".pool tr.selected")).to_contain_text("Well done on the marathon!")
+
+
+def test_edit_retry_undo_stop_and_clear_drive_the_model_too(visit):
+    v = visit()
+    v.few_candidates()
+    v.load(swap_turn(), swap_turn("Second"))
+    v.press("Undo")
+    expect(v.box).to_have_value("Second")
+    v.find("#strategy").get_by_label("Max-PMI").click()
+    expect(v.replies).to_have_text(["Recites"])
+    v.say("hello there")
+    v.find(".edit").last.click()
+    v.find(".editor").fill("thanks a lot")
+    v.find(".editor").press("Enter")
+    expect(v.messages.last).to_have_text("thanks a lot")
+    before = json.loads(v.download("Save chat"))["turns"][-1]
+    assert before["history"] == ["I ran a marathon", "Recites", "thanks a lot"]
+
+    v.press("Retry")
+    expect(v.find(".pending")).to_be_visible()
+    expect(v.find(".pending")).to_be_hidden()
+    after = json.loads(v.download("Save chat"))["turns"][-1]
+    assert after["history"] == before["history"] and after["seed"] != before["seed"]
+
+    v.tab("Settings")
+    v.find("#candidates input[type=number]").fill("100")
+    v.send("I love owls")
+    v.press("Stop")
+    expect(v.notice).to_have_text("Stopped.")
+    expect(v.box).to_have_value("I love owls")
+    expect(v.replies).to_have_count(2)
+    v.press("Reset to the paper's values")
+    expect(v.find("#candidates input[type=number]")).to_have_value("10")
+    expect(v.find("#plain input")).to_be_checked()
+
+    v.press("Clear")
+    expect(v.find(".welcome")).to_be_visible()
+    assert b"thanks a lot" not in (data_folder() / "chats.sqlite").read_bytes()
+
+
+def test_repicking_changes_the_latest_reply_alone(visit):
+    v = visit()
+    v.load(swap_turn(), swap_turn())
+    v.find("#strategy").get_by_label("Max-PMI").click()
+    expect(v.replies).to_have_text(["Listens", "Recites"])
+    expect(ticks(v).first).to_have_text("Recites")
+    v.replies.first.press("Enter")
+    expect(v.find(".verdict")).to_contain_text("Max-PMI would pick candidate 2")
+    expect(ticks(v).first).to_have_text("Listens")
+
+    v.replies.last.click()
+    v.find("#strategy").get_by_label("Fused-PCMI").click()
+    v.tab("Compare")
+    expect(v.find("#panel-compare .bot")).to_have_text(["Recites", "Listens"])
+    v.find("#panel-compare select").first.select_option("max-pcmi-h")
+    expect(v.find("#panel-compare .bot")).to_have_text(["Third", "Listens"])
+    v.tab("Candidates")
+    v.find("#low input[type=number]").fill("3")
+    expect(v.replies).to_have_text(["Listens", "Recites"])
+
+    v.press("pcmi_h")
+    v.find(".pool tbody tr").first.click()
+    expect(v.find("#panel-pool .plot").last.locator(".xtick text").first).to_have_text("Third")
+    v.press("Make this the reply")
+    expect(v.replies.last).to_have_text("Third")
+    v.find("#panel-pool .point").last.click(force=True)
+    expect(v.find(".pool tr.selected")).to_contain_text("Fourth")
+
+
+def test_text_shows_as_typed_in_the_page_and_the_export(visit, tmp_path):
+    v = visit()
+    tokens = ("<b>", " the", " the", "", " 🐶", " $5", " $6", " <img src=x>", " </script>")
+    v.load(
+        turn(candidate(tokens=tokens), message=HOSTILE, fact=HOSTILE, source="javascript:alert(1)")
+    )
+    labels = [token.strip() for token in tokens if token] + ["⟨end⟩"]
+    expect(ticks(v)).to_have_text(labels)
+    for tab in ("Candidates", "Compare", "Facts", "How it works"):
+        v.tab(tab)
+    (tmp_path / "chat.html").write_text(v.download("Export as a page"), encoding="utf-8")
+    assert "<b> the the" in v.download("Export the candidates")
+    for _ in range(2):
+        expect(v.find(".bubble.user")).to_have_text(HOSTILE)
+        expect(v.find(".fact-card p")).to_have_text(HOSTILE)
+        expect(v.find(".pcmi :is(img, .fact-card a, .bubble b)")).to_have_count(0)
+        v.page.goto((tmp_path / "chat.html").as_uri())
+    expect(v.find(".xtick text")).to_have_text(labels)
+
+
+def test_visitors_are_apart_and_a_chat_outlives_a_restart(visit, server):
+    a, b = visit(), visit()
+    a.few_candidates()
+    a.upload(
+        "Facts",
+        "#upload",
+        "mine.txt",
+        "Owls on Zorblax glow green.\nOwls on Zorblax sleep underwater.",
+    )
+    expect(a.notice).to_have_text("Read 2 facts from mine.txt.")
+    server.restart()
+    a.say("I love owls")
+    a.page.reload()
+    expect(a.find(".fact-card")).to_contain_text("Zorblax")
+    b.page.reload()
+    b.few_candidates()
+    b.say("I love owls")
+    expect(b.find(".fact-card")).not_to_contain_text("Zorblax")
+
+    b.tab("Facts")
+    b.press("Tell")
+    expect(b.find(".fact-card")).to_contain_text("Your pick")
+    b.find("#own-fact textarea").fill("Owls have long legs.")
+    b.press("Tell this fact")
+    expect(b.find(".fact-card p")).to_have_text("Owls have long legs.")
+    b.press("Tell no fact")
+    expect(b.find(".fact-card p")).to_have_text("You chose no fact.")
+    expect(b.replies).to_have_count(1)
+
+
+def test_a_failure_keeps_the_chat_and_the_typed_message(visit):
+    v = visit()
+    v.load(swap_turn())
+    v.send(" ")
+    expect(v.notice).to_contain_text("The message is empty")
+    v.send("x" * 4_001)
+    expect(v.notice).to_contain_text("Shorten it to 4,000")
+    expect(v.box).to_have_value("x" * 4_001)
+    v.upload("Save", "#load", "notes.json", "[1, 2]")
+    expect(v.notice).to_contain_text("notes.json does not open as a saved chat")
+    v.tab("Gallery")
+    v.find("#panel-gallery button").first.click()
+    expect(v.find(".banner")).to_contain_text("recorded")
+    v.press("Back to my chat")
+    expect(v.replies).to_have_text(["Listens"])
+
+
+def test_a_narrow_dark_page_with_a_long_reply(visit):
+    v = visit()
+    v.load(turn(candidate(tokens=(" wonderfully",) * 60)))
+    v.page.set_viewport_size({"width": 390, "height": 800})
+    v.press("Switch between light and dark")
+    v.find("#panel-attribution .plot").scroll_into_view_if_needed()
+    expect(ticks(v).first).to_have_css("fill", "rgb(233, 234, 238)")
+    first, second = (ticks(v).nth(i).bounding_box()["x"] for i in (1, 2))
+    assert second - first > 15
+    assert v.page.evaluate("document.documentElement.scrollWidth") <= 390
