@@ -4,6 +4,7 @@ import errno
 import ipaddress
 import os
 import socket
+from argparse import ArgumentParser
 from dataclasses import dataclass
 
 from chatbot.settings import number
@@ -36,6 +37,17 @@ class Address:
                 raise UserError(f"port {port} is in use. Choose another with --port.") from error
             raise UserError(f"cannot listen on {host}:{port}. Check --host and --port.") from error
         return cls(host, port, (user, os.environ[PASSWORD]) if user else None)
+
+
+def address_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=7860)
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument(
+        "--auth", metavar="USER", help=f"ask for a login; the password is ${PASSWORD}"
+    )
+    parser.add_argument(
+        "--no-auth", action="store_true", help="listen beyond this machine without one"
+    )
 
 
 def _is_loopback(host: str) -> bool:

@@ -131,7 +131,7 @@ class Chatbot:
 
     def with_reply(self, turn: Turn, text: str) -> Turn:
         """The turn with one more candidate, scored and judged like the others. The reply stays."""
-        fact = turn.fact and turn.fact.text
+        fact = turn.fact.text if turn.fact else None
         job = self._request(turn.history, self.given(turn.history, fact), turn.seed).job
         job.candidates += turn.candidates
         self.maker.add(job, parse_replies([text], held=len(turn.candidates)), turn.sampling.plain)

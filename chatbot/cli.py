@@ -8,11 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from chatbot.console import DEVICES, Parser, emit, run
+from chatbot.address import Address, address_options
+from chatbot.console import DEVICES, Parser, emit, run, subcommand
 from chatbot.record import Thresholds
 from chatbot.request import parse_history
 from chatbot.selection import STRATEGIES
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling, number
+from chatbot.study.cli import add_commands
 from retrieval.corpus import load_facts
 from retrieval.errors import UserError
 from retrieval.files import decode, numbered_lines, parse_object, read_text
@@ -31,23 +33,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     def command(
         function: Callable[[Namespace], Any], *groups: Callable[[ArgumentParser], None]
     ) -> ArgumentParser:
-        sub = commands.add_parser(
-            function.__name__, help=function.__doc__, description=function.__doc__
-        )
-        sub.set_defaults(command=function, facts=None, fact_column=None)
+        sub = subcommand(commands, function)
+        sub.set_defaults(facts=None, fact_column=None)
         for group in groups:
             group(sub)
         return sub
 
-    sub = command(serve, _model_options, _fact_options)
-    sub.add_argument("--port", type=int, default=7860)
-    sub.add_argument("--host", default="127.0.0.1")
-    sub.add_argument(
-        "--auth", metavar="USER", help="ask for a login; the password is $PCMI_CHAT_PASSWORD"
-    )
-    sub.add_argument(
-        "--no-auth", action="store_true", help="listen beyond this machine without a login"
-    )
+    command(serve, _model_options, _fact_options, address_options)
 
     sub = command(reply, _input, _model_options, _fact_options, _selection_options)
     for name, kind, meaning in (
@@ -67,17 +59,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub = command(facts)
     sub.add_argument("facts", type=Path, metavar="FILE")
     _column_option(sub)
+    add_commands(commands.add_parser("study", help="Have people compare replies, blind."))
     return run(parser, argv)
 
 
 def serve(arguments: Namespace) -> None:
     """Start the web app."""
-    from chatbot.address import Address
-
     address = Address.checked(arguments.host, arguments.port, arguments.auth, arguments.no_auth)
-    from chatbot.ui.server import serve
+    from chatbot.ui.hosting import until_interrupted
+    from chatbot.ui.server import launch
 
-    serve(lambda: _bot(arguments), address)
+    until_interrupted(lambda: launch(lambda: _bot(arguments), address), address)
 
 
 def reply(arguments: Namespace) -> int:

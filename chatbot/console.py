@@ -1,11 +1,12 @@
 """What the two commands share: messages on standard error, and one line for a user's error."""
 
 import argparse
+import gc
 import json
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from retrieval.errors import UserError
@@ -18,11 +19,23 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 
 
+def subcommand(
+    commands: Any, function: Callable[[argparse.Namespace], Any]
+) -> argparse.ArgumentParser:
+    """A subcommand with the function's name and docstring."""
+    parser = commands.add_parser(
+        function.__name__, help=function.__doc__, description=function.__doc__
+    )
+    parser.set_defaults(command=function)
+    return parser
+
+
 def run(parser: Parser, argv: Sequence[str] | None) -> int:
     """Calls the chosen subcommand's `command`, and gives the exit status."""
     arguments = parser.parse_args(argv)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    gc.set_threshold(100_000)  # importing torch and its kin would set off hundreds of collections
     handler = logging.StreamHandler()
     for package in ("chatbot", "retrieval", "training"):
         logging.getLogger(package).setLevel(logging.INFO)

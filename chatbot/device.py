@@ -1,5 +1,8 @@
 """Which device runs the model, and in what precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from retrieval.errors import UserError
@@ -29,3 +32,16 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = False
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def memory_advice() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # MPS has no class of its own for this
+        if not isinstance(error, torch.OutOfMemoryError) and "out of memory" not in str(error):
+            raise
+        raise UserError(
+            "the GPU ran out of memory. Ask for fewer or shorter candidates, "
+            "or start with --device cpu."
+        ) from error

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from chatbot.device import fast_dtype, memory_advice
 from retrieval.hub import model_folder
 from retrieval.words import content_words, sentences
 
@@ -14,13 +15,17 @@ CONTRADICTION = 0.3  # with ten candidates, a false alarm costs little
 
 
 class Entailment:
+    @memory_advice()
     def __init__(self, device: torch.device) -> None:
         folder = model_folder(MODEL)
         self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        model = AutoModelForSequenceClassification.from_pretrained(folder, use_safetensors=True)
+        model = AutoModelForSequenceClassification.from_pretrained(
+            folder, dtype=fast_dtype(device), use_safetensors=True
+        )
         self._model = model.to(device)
         self._lock = threading.Lock()
 
+    @memory_advice()
     def contradicts(self, fact: str, replies: Sequence[str]) -> list[bool]:
         claims = [retelling(fact, reply) for reply in replies]
         distinct = list(dict.fromkeys(claims))

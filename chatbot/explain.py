@@ -39,7 +39,7 @@ def explain(maker: PoolMaker, turn: Turn, candidate: Candidate, word: int) -> Ex
             f"this turn comes from another model. Start with a checkpoint of {turn.model}."
         )
     start, stop = words.starts[word : word + 2]
-    fact = turn.fact and turn.fact.text
+    fact = turn.fact.text if turn.fact else None
     views = prompter.prompts(turn.history, fact).views
     logp = maker.engine.next_token([(view, views[view] + candidate.ids[:start]) for view in VIEWS])
     best = logp.topk(ALTERNATIVES)

@@ -70,7 +70,7 @@ class Encoder:
                 if hit and len(hit[0]) == vectors[row].nbytes:
                     vectors[row] = np.frombuffer(hit[0], dtype=np.float32)
             sound = np.isclose(np.einsum("ij,ij->i", vectors, vectors), 1, atol=1e-3)
-            new = sorted(np.flatnonzero(~sound), key=lambda row: len(texts[row]))
+            new = sorted(np.flatnonzero(~sound).tolist(), key=lambda row: len(texts[row]))
             with tqdm(total=len(new), desc="Indexing facts", disable=len(new) < BATCH) as bar:
                 for start in range(0, len(new), BATCH):
                     rows = new[start : start + BATCH]

@@ -77,6 +77,8 @@ def _delimited(text: str, column: str | None, is_table: bool) -> Rows | None:
     """The rows under the delimiter that shows a header or, failing that, a regular table."""
     text = re.sub(r"\A\"?sep=.\"?\s*\n", "", text, flags=re.IGNORECASE)  # Excel's hint
     readings = {delimiter: _split(text, delimiter) for delimiter in DELIMITERS}
+    if not is_table:  # in a list, "Fun fact, owls hoot" is no header
+        readings = {d: rows for d, rows in readings.items() if d == "\t" or _names_source(rows)}
     headed = {
         d: rows[at] for d, rows in readings.items() if (at := _header(rows, column)) is not None
     }
@@ -88,6 +90,10 @@ def _delimited(text: str, column: str | None, is_table: bool) -> Rows | None:
             if _is_regular(readings[delimiter]):
                 return readings[delimiter]
     return readings["\t"] if is_table else None  # one column: its commas belong to the text
+
+
+def _names_source(rows: Rows) -> bool:
+    return any(_name(cell) in SOURCE_NAMES for row in rows[:HEADER_WITHIN] for cell in row)
 
 
 def _split(text: str, delimiter: str) -> Rows:
@@ -202,16 +208,16 @@ def _table(rows: Rows, column: str | None, has_header: bool = False) -> list[Ent
     ]
 
 
-def _holds_labels(row: list[str]) -> bool:
-    return all(
-        len(cell.split()) < SENTENCE_WORDS and not cell.endswith((".", "。")) for cell in row
-    )
+def _holds_labels(row: list[str], words: int = SENTENCE_WORDS) -> bool:
+    return all(len(cell.split()) < words and not cell.endswith((".", "。")) for cell in row)
 
 
 def _header(rows: Rows, column: str | None) -> int | None:
     wanted = (*FACT_NAMES, _name(column)) if column and not column.isdecimal() else FACT_NAMES
     found = [
-        i for i, row in enumerate(rows[:HEADER_WITHIN]) if any(_name(c) in wanted for c in row)
+        i
+        for i, row in enumerate(rows[:HEADER_WITHIN])
+        if any(_name(c) in wanted for c in row) and _holds_labels(row, words=6)
     ]
     # A title above the header may itself be "Facts".
     return max(found, key=lambda i: sum(bool(cell.strip()) for cell in rows[i]), default=None)
@@ -225,6 +231,8 @@ def _fact_column(names: list[str], body: Rows, column: str | None) -> int:
         if column.isdecimal() and 1 <= int(column) <= len(names):
             return int(column) - 1
         raise UserError(f"there is no column {column!r}. The columns are: {listing}.")
+    if all(name in SOURCE_NAMES for name in names):
+        raise UserError(f"there is no column of facts, only: {listing}. Add one.")
     named = [i for i, name in enumerate(names) if name in FACT_NAMES]
     certain = [i for i in named if "fact" in names[i]]
     words = [mean(len(row[i].split()) for row in body) if body else 0 for i in range(len(names))]

@@ -11,12 +11,12 @@ from retrieval.errors import UserError
 from retrieval.fact_formats import entries
 
 MAX_FACT_CHARS = 1_000
-MIN_FACT_CHARS = 8
+MIN_FACT_BYTES = 8
 TIL = re.compile(
     r"(?:TIL|(?i:til(?= that|:)|today i learn(?:ed|t)))\b[\s:,.\-–—]*(?:(?i:that)\b[\s:,]*)?"
 )
 ENTITY = re.compile(r"&#?\w+;")
-INVISIBLE = re.compile("[\x00\u200b\ufeff\ud800-\udfff]")
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def read_facts(path: Path, column: str | None = None) -> FactFile:
         key = text.casefold().rstrip(".!")
         if entry.heading:
             skipped["as headings"] += 1
-        elif len(text) < MIN_FACT_CHARS or not any(letter.isalpha() for letter in text):
+        elif len(text.encode()) < MIN_FACT_BYTES or not any(letter.isalpha() for letter in text):
             skipped["as too short"] += 1
         elif len(text) > MAX_FACT_CHARS:
             skipped[f"as over {MAX_FACT_CHARS:,} characters"] += 1

@@ -2,9 +2,11 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from transformers.utils.logging import set_tqdm_hook
 
 from retrieval.errors import UserError, first_line
 
@@ -17,6 +19,7 @@ OTHER_FORMATS = ["onnx/*", "openvino/*"]
 
 def model_folder(name: str) -> str:
     """A cached model is used without asking the network, so start-up never waits for one."""
+    set_tqdm_hook(_quiet)  # downloads keep their progress bars
     if Path(name).is_dir():
         return name
     try:
@@ -45,6 +48,10 @@ def model_folder(name: str) -> str:
             "Check your connection, and that the model has them."
         )
     return folder
+
+
+def _quiet(bar: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    return bar(*arguments, **options | {"disable": True})
 
 
 def _snapshot(name: str, local_files_only: bool) -> str:

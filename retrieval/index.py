@@ -1,4 +1,4 @@
-"""A FAISS index over facts, and the rarity of their words."""
+"""A FAISS index over facts, and what they show of their words."""
 
 import math
 import sys
@@ -10,7 +10,7 @@ import numpy as np
 
 from retrieval.encoder import Encoder, Vectors
 from retrieval.facts import Fact
-from retrieval.words import content_words
+from retrieval.words import content_words, names_in
 
 RARITY_SAMPLE = 20_000  # facts
 
@@ -25,6 +25,7 @@ class FactIndex:
         sample = facts[:: -(-len(facts) // RARITY_SAMPLE)]
         self._counts = Counter(word for fact in sample for word in content_words(fact.text))
         self._sampled = len(sample)
+        self.names = names_in(fact.text for fact in sample)
 
     def nearest(self, queries: Vectors, count: int) -> list[int]:
         """The rows of the `count` facts closest to any of the queries."""

@@ -18,9 +18,11 @@ from retrieval.words import content_words
 
 RANKER = ASSETS / "ranker.safetensors"
 INTENT = ASSETS / "intent.safetensors"
-CLOSE_ENOUGH = 0.33  # cosine
+CLOSE_ENOUGH = 0.3  # cosine
+SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
+SURE = 0.5  # under this chance, small talk is left to the test of closeness
 SHOWN = 5
-DISTRESS = 0.3  # trivia after bad news does more harm than sympathy after none
+DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
 STILL_DISTRESSED = 0.08
 
 NO_FACT = {
@@ -98,6 +100,8 @@ class Retriever:
         kind = KINDS[chances[0].argmax()]
         if distress[0] >= DISTRESS:
             return "distress"
+        if kind in NO_FACT and chances[0].max() < SURE:
+            kind = "topic"
         if _new_subject(history[-1]) and kind in ("topic", "follow-up", "any-fact", "goodbye"):
             return "topic"
         if len(own) > 1 and distress[1] >= DISTRESS and kind in ("topic", "follow-up"):
@@ -112,7 +116,11 @@ class Retriever:
         subject = _new_subject(history[-1])
         recent = [subject] if subject else history
         found = shortlist(self.index, self.encoder, recent, history, told, count)
-        order = np.argsort(-rank(self._weights, found.features), kind="stable")
+        focus = history[-2:] if kind == "follow-up" else recent[-1:]
+        names = content_words(" ".join(focus)) & self.index.names
+        named = [bool(names & content_words(self.facts[row].text)) for row in found.rows]
+        scores = rank(self._weights, found.features) + SAME_NAME * np.array(named)
+        order = np.argsort(-scores, kind="stable")
         return [self._described(found, i, kind) for i in order[:count]]
 
     def _described(self, found: Shortlist, i: int, kind: str) -> tuple[Match, str]:

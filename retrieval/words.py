@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 
 import snowballstemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -21,6 +22,7 @@ CONTRACTIONS = {
     "does",
     "just",
 }
+DATES = re.compile(r"\w+day|january|february|march|april|june|july|august|\w+ber")
 SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Dr|St|Mt)\.)\s+")
 
 
@@ -39,6 +41,17 @@ def coverage(fact: str, text: str) -> float:
     """The share of the fact's content words that the text holds."""
     words = content_words(fact)
     return len(words & content_words(text)) / len(words) if words else float(fact in text)
+
+
+def names_in(texts: Iterable[str]) -> set[str]:
+    """The stems of words that have a capital inside a sentence, and are never without one."""
+    capital, small = set(), set()
+    for text in texts:
+        for sentence in sentences(text):
+            words = WORD.findall(sentence)
+            capital |= {word.casefold() for word in words[1:] if word[0].isupper()}
+            small |= {word for word in words if word.islower()}
+    return {stem(word) for word in capital if not DATES.fullmatch(word)} - set(map(stem, small))
 
 
 def sentences(text: str) -> list[str]:

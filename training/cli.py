@@ -1,14 +1,13 @@
 """The `pcmi-train` command. Models are imported late, so that help and mistakes answer at once."""
 
 import random
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
 
 from chatbot.checkpoint import SHIPPED, Checkpoint
-from chatbot.console import DEVICES, Parser, emit, run
+from chatbot.console import DEVICES, Parser, emit, run, subcommand
 from chatbot.saved import GALLERY, dump_chat, read_turns
 from chatbot.scores import VIEWS
 from chatbot.settings import number
@@ -23,14 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="pcmi-train", description="Make and measure checkpoints for pcmi-chat.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(function: Callable[[Namespace], Any]) -> ArgumentParser:
-        sub = commands.add_parser(
-            function.__name__, help=function.__doc__, description=function.__doc__
-        )
-        sub.set_defaults(command=function)
-        return sub
-
-    sub = command(data)
+    sub = subcommand(commands, data)
     sub.add_argument(
         "folder", nargs="?", type=Path, metavar="TOPICAL_CHAT", help="a clone of Topical-Chat"
     )
@@ -46,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument(
         "--written", action="store_true", help="add the project's model-written examples"
     )
+    sub.add_argument("--repeat", type=int, default=1, metavar="N", help="those two, in training")
     sub.add_argument("--rule", choices=("clean", "paper"), default="clean")
     sub.add_argument(
         "--sources", nargs="+", choices=SOURCES, help="of facts (the TILs at hand, else wiki)"
@@ -59,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     sub.add_argument("--overwrite", action="store_true")
 
-    sub = command(fit)
+    sub = subcommand(commands, fit)
     sub.add_argument("data", type=Path, metavar="DATA", help="what `pcmi-train data` wrote")
     sub.add_argument("--out", type=Path, required=True, metavar="DIR")
     sub.add_argument("--from", dest="start_from", metavar="DIR", help="a checkpoint to go on from")
@@ -72,24 +65,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument("--overwrite", action="store_true")
     sub.add_argument("--device", choices=DEVICES, default="auto")
 
-    sub = command(calibrate)
+    sub = subcommand(commands, calibrate)
     sub.add_argument("data", type=Path, metavar="DATA")
     sub.add_argument("--checkpoint", type=Path, required=True, metavar="DIR")
     sub.add_argument("--turns", type=int, default=100, metavar="N", help="(%(default)s)")
     sub.add_argument("--device", choices=DEVICES, default="auto")
 
-    sub = command(nll)
+    sub = subcommand(commands, nll)
     sub.add_argument("data", type=Path, metavar="DATA")
     sub.add_argument("--checkpoint", type=Path, default=SHIPPED, metavar="DIR")
     sub.add_argument("--split", choices=SPLITS, default="validation")
     sub.add_argument("--views", nargs="+", choices=VIEWS, default=VIEWS)
     sub.add_argument("--device", choices=DEVICES, default="auto")
 
-    command(gallery).add_argument(
+    subcommand(commands, gallery).add_argument(
         "turns", type=Path, metavar="TURNS", help="from `pcmi-chat reply`"
     )
-    command(ranker).add_argument("folder", type=Path, metavar="TOPICAL_CHAT")
-    command(intent)
+    subcommand(commands, ranker).add_argument("folder", type=Path, metavar="TOPICAL_CHAT")
+    subcommand(commands, intent)
     return run(parser, argv)
 
 
@@ -101,6 +94,8 @@ def data(a: Namespace) -> None:
         raise UserError(f"{a.out} holds examples. Give another folder, or add --overwrite.")
     examples = [example for path in a.examples for example in read_examples(path)]
     examples += written_examples() if a.written else []
+    repeats = int(number(a.repeat, "--repeat", 1, 100)) - 1
+    examples += [example for example in examples if example.split == "train"] * repeats
     if a.folder:
         from training.mining import RULES, guarded, mine
 

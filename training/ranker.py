@@ -102,9 +102,9 @@ def _fit(lists: list[tuple[Vectors, int]]) -> dict[str, Vectors]:
                 padding[batch], -1e9
             )
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(scores, targets[batch]).backward()  # type: ignore[no-untyped-call]
+            torch.nn.functional.cross_entropy(scores, targets[batch]).backward()
             optimizer.step()
     with torch.no_grad():  # the scaling moves into the weights
         first.weight /= spread
-        first.bias -= first.weight @ mean
+        first.bias.sub_(first.weight @ mean)
     return {f"ranker.{name}": value.numpy() for name, value in network.state_dict().items()}

@@ -40,12 +40,20 @@ export function save(element, file) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+// Gives a message back to the box, unless something newer has been typed there.
+export function restore(element, message) {
+  const box = document.querySelector("#message textarea");
+  if (!message?.text || box.value) return;
+  box.value = message.text;
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 export function listen(trigger) {
   if (localStorage.pcmiTheme) document.body.classList.toggle("dark", localStorage.pcmiTheme === "dark");
 
   function report(element, more = {}) {
     const data = { ...element.closest("[data-turn]")?.dataset, ...element.closest("[data-candidate]")?.dataset };
-    Object.assign(data, element.dataset, more);
+    Object.assign(data, element.dataset, more, document.querySelector("[data-revision]")?.dataset);
     for (const key of NUMBERS) if (key in data) data[key] = Number(data[key]);
     if (data.turnAction) trigger("submit", { ...data, action: data.turnAction });
     else trigger(element.dataset.word ? "select" : data.action === "stop" ? "stop" : "click", data);
@@ -90,7 +98,7 @@ export function listen(trigger) {
     if (target.matches(".pcmi select")) report(target, { action: "display", value: target.value });
   });
   document.addEventListener("point", ({ detail }) => {
-    if (detail !== undefined) trigger("click", { action: "plot", candidate: detail });
+    if (detail !== null) trigger("click", { action: "plot", candidate: detail });
   });
   // Enter acts as a click, and the arrow keys walk along a reply's words.
   document.addEventListener("keydown", (event) => {

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from chatbot.device import memory_advice
 from chatbot.engine.guesses import Guesser
 from chatbot.engine.network import Network
 from chatbot.engine.sampling import sample_token
@@ -17,7 +18,6 @@ from chatbot.engine.tree import Tree
 from chatbot.prompts import Ids
 from chatbot.scores import VIEWS
 from chatbot.settings import Sampling
-from retrieval.errors import UserError
 
 GROUP = 20  # replies decoded together; beyond this, attention costs what the batch saves
 GROUP_TOKENS = 5_120  # the most that a group may put in the cache, guesses aside
@@ -159,14 +159,8 @@ class Engine:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        try:
-            with self._lock, torch.inference_mode():
-                yield
-        except torch.OutOfMemoryError as error:
-            raise UserError(
-                "the GPU ran out of memory. Ask for fewer or shorter candidates, "
-                "or start with --device cpu."
-            ) from error
+        with self._lock, torch.inference_mode(), memory_advice():
+            yield
 
 
 def _rows(places: Sequence[tuple[Tree, int]]) -> dict[tuple[Tree, int], np.ndarray]:

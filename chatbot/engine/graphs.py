@@ -26,8 +26,12 @@ class StaticNetwork:
         capacity = cache.shape[1]
         shape = (_bucket(rows, 32), min(_bucket(slots, 512), capacity))
         if shape not in self._recordings:
-            columns = torch.zeros(3, shape[0], dtype=torch.long, device=self.device)
-            blank = Step(*columns, torch.zeros(shape, dtype=torch.bool, device=self.device))
+            tokens, positions, places = torch.zeros(
+                3, shape[0], dtype=torch.long, device=self.device
+            )
+            blank = Step(
+                tokens, positions, places, torch.zeros(shape, dtype=torch.bool, device=self.device)
+            )
             _blank(blank, capacity)
             replay = _record(lambda: self._network.forward(blank, cache), self.device)
             self._recordings[shape] = blank, replay

@@ -68,7 +68,7 @@ class Int8Linear:
         x = x * (2 * lengths.median() / lengths).clamp(max=1)
         variance, mean = torch.var_mean(x, dim=0)
         variance += 0.02 * variance.mean()  # a channel that is quiet in the sample may not stay so
-        power = torch.einsum("oi,oi->i", weight, weight)
+        power = weight[:: len(weight) // 512 + 1].square().sum(0)  # some rows tell enough
         self._gain = ((power + 1e-6 * power.mean()) / variance) ** 0.25
         self._shift, self._bias = -mean * self._gain, weight @ mean
         size = math.gcd(MIXED, len(mean))

@@ -15,6 +15,7 @@ from torch import Tensor
 from chatbot.engine.linear import Linear
 from chatbot.engine.network import Step, Weights, new_cache
 from chatbot.prompts import Ids
+from retrieval.errors import UserError
 
 BLOCK = 48  # rows that attend together on a CPU
 
@@ -62,14 +63,16 @@ class LlamaNetwork:
         self._layers = []
         for index, cache in enumerate(new_cache(self.config, len(sample), device)):
             matrices = _matrices(weights, f"model.layers.{index}")
-            layer = _Layer(*(linear(m.to(device)) for m in matrices), self.config.rms_norm_eps)
+            qkv, out, gate_up, down = (linear(matrix.to(device)) for matrix in matrices)
+            layer = _Layer(qkv, out, gate_up, down, self.config.rms_norm_eps)
             x = layer(x, context, cache)
             layer.start = cache[0].clone()
             self._layers.append(layer)
         head = weights.model.get_output_embeddings().weight * weights.merged("model.norm.weight")
         # Softmax ignores a shift, and smaller logits lose less to rounding.
         self._head = linear(head.sub_(head.mean(0)).to(device))
-        self.logits(x)
+        if not self.logits(x).isfinite().all():
+            raise UserError("this model's numbers overflow here. Start with --precision float32.")
 
     def forward(self, step: Step, cache: Tensor) -> Tensor:
         x, context = self._start(step)

@@ -3,6 +3,7 @@
 import torch
 
 from chatbot.checkpoint import Checkpoint
+from chatbot.device import memory_advice
 from chatbot.engine.graphs import StaticNetwork
 from chatbot.engine.linear import LINEARS, choose_precision
 from chatbot.engine.llama import LlamaNetwork, is_plain_llama
@@ -30,6 +31,7 @@ SAMPLE = (
 )
 
 
+@memory_advice()
 @torch.inference_mode()
 def load_network(
     checkpoint: Checkpoint, prompter: Prompter, device: torch.device, precision: str = "auto"

@@ -23,7 +23,7 @@ class StockNetwork:
             input_ids=step.tokens[None],
             position_ids=step.positions[None],
             attention_mask=mask[None, None],
-            past_key_values=_FlatCache(step, cache),
+            cache=_FlatCache(step, cache),
         ).last_hidden_state
         return hidden[0]
 
@@ -37,7 +37,7 @@ class _FlatCache(DynamicCache):
         super().__init__()
         self._step, self._cache = step, cache
 
-    def update(self, keys: Tensor, values: Tensor, layer: int, *_: Any, **__: Any) -> Any:  # type: ignore[override]
+    def update(self, keys: Tensor, values: Tensor, layer: int, *_: Any, **__: Any) -> Any:
         self._cache[layer, self._step.slots] = torch.cat([keys, values]).permute(2, 0, 1, 3)
         seen = self._cache[layer, : self._step.visible.shape[1]].permute(1, 2, 0, 3)
         return seen[:1], seen[1:]

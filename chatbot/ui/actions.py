@@ -7,13 +7,14 @@ from typing import Any
 
 from chatbot.record import Thresholds, Turn
 from chatbot.saved import dump_chat
-from chatbot.selection import STRATEGIES, select
+from chatbot.selection import STRATEGIES, known_strategy, select
 from chatbot.settings import Sampling, number
 from chatbot.ui.exports import chat_html, pool_csv
-from chatbot.ui.visit import Focus, Visit
+from chatbot.ui.visit import Focus, Picking, Visit
 from retrieval.errors import UserError
 
 Updates = dict[str, Any]  # new values, by the name of a component
+CHANGED = "the chat had changed. Here it is as it stands now."
 DISPLAY_CHOICES = {
     "unit": ("tokens", "words"),
     "axis": ("pmi", "pcmi_k"),
@@ -31,12 +32,17 @@ class Event:
     gallery: Sequence[Turn]
 
     @property
-    def strategy(self) -> str:
-        return str(self.values["strategy"])
+    def picking(self) -> Picking:
+        thresholds = Thresholds(self.values["low"], self.values["high"])
+        return Picking(known_strategy(self.values["strategy"]), thresholds)
 
-    @property
-    def thresholds(self) -> Thresholds:
-        return Thresholds(self.values["low"], self.values["high"])
+    def updated(self, values: Updates) -> "Event":
+        return replace(self, values={**self.values, **values})
+
+    def check_current(self) -> None:
+        """An action that replaces turns must come from a tab that shows them."""
+        if self.values.get("revision", self.visit.revision) != self.visit.revision:
+            raise UserError(CHANGED)
 
     @property
     def sampling(self) -> Sampling:
@@ -47,7 +53,15 @@ class Event:
         try:
             return int(number(self.values.get(name), name, 0, len(among) - 1))
         except UserError as error:
-            raise UserError("the chat had changed. Here it is as it stands now.") from error
+            raise UserError(CHANGED) from error
+
+
+def controls(source: Turn | Picking) -> Updates:
+    return {"strategy": source.strategy, **vars(source.thresholds)}
+
+
+def restored(message: str) -> Updates:
+    return {"restore": {"text": message, "once": secrets.token_hex(4)}}
 
 
 def arrive(event: Event) -> Updates:
@@ -55,14 +69,16 @@ def arrive(event: Event) -> Updates:
     if not event.visit.shown:
         return {}
     turn = event.visit.shown[-1]
-    return {"strategy": turn.strategy, **vars(turn.thresholds), **vars(turn.sampling)}
+    return controls(turn) | vars(turn.sampling)
 
 
 def repick(event: Event) -> None:
     visit = event.visit
-    if visit.shown:
-        visit.revise(visit.shown[-1], select(visit.shown[-1], event.strategy, event.thresholds))
-        pick = select(visit.inspected, event.strategy, event.thresholds).chosen
+    if visit.running and not visit.exhibit:
+        visit.running.picking = event.picking
+    elif visit.shown:
+        visit.revise(visit.shown[-1], select(visit.shown[-1], *event.picking))
+        pick = select(visit.inspected, *event.picking).chosen
         visit.focus = Focus(visit.focus.turn, pick)
 
 
@@ -76,6 +92,7 @@ def plot(event: Event) -> None:
 
 
 def use(event: Event) -> None:
+    event.check_current()
     turn = event.visit.inspected
     if turn is not event.visit.shown[-1]:
         raise UserError("the chat went on from this reply. Only the latest can change.")
@@ -94,8 +111,9 @@ def undo(event: Event) -> Updates:
     turns = event.visit.turns
     if event.visit.exhibit or not turns:
         return leave_exhibit(event)
+    event.check_current()
     event.visit.start_from(turns[:-1])
-    return {"message": event.values["message"] or turns[-1].history[-1]}
+    return restored(turns[-1].history[-1])
 
 
 def clear(event: Event) -> Updates:
@@ -107,13 +125,20 @@ def clear(event: Event) -> Updates:
 
 def exhibit(event: Event) -> Updates:
     turn = event.gallery[event.index("turn", event.gallery)]
-    event.visit.exhibit, event.visit.focus = turn, Focus()
-    return {"tab": "compare", "strategy": turn.strategy, **vars(turn.thresholds)}
+    visit = event.visit
+    visit.exhibit, visit.parked, visit.focus = turn, visit.parked or event.picking, Focus()
+    return {"tab": "compare"} | controls(turn)
 
 
 def leave_exhibit(event: Event) -> Updates:
-    event.visit.exhibit, event.visit.focus = None, Focus()
-    return arrive(event)
+    visit, parked = event.visit, event.visit.parked
+    visit.exhibit, visit.parked, visit.focus = None, None, Focus()
+    return controls(parked) if parked else {}
+
+
+def stop(event: Event) -> Updates:
+    event.visit.stop()
+    return {"pending": ""}
 
 
 def default_facts(event: Event) -> None:

@@ -1,13 +1,12 @@
 """What a visitor can take away. Each goes straight to their browser; no file is written."""
 
-import csv
-import io
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
 from chatbot.record import Turn
 from chatbot.scores import SCORES
+from chatbot.spreadsheet import csv_text
 from chatbot.ui.panels import PAGE, render
 
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
@@ -21,26 +20,11 @@ def chat_html(turns: Sequence[Turn]) -> str:
 
 
 def pool_csv(turn: Turn) -> str:
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(["candidate", "text", *SCORES, "tokens", "is_reply", "picked_by", "rejected"])
+    rows: list[list[object]] = [
+        ["candidate", "text", *SCORES, "tokens", "is_reply", "picked_by", "rejected"]
+    ]
     for i, c in enumerate(turn.candidates):
         picked_by = " ".join(name for name, index in turn.choices.items() if index == i)
         scores = [getattr(c, score) for score in SCORES]
-        writer.writerow(
-            [
-                i + 1,
-                _inert(c.text),
-                *scores,
-                len(c.ids),
-                i == turn.chosen,
-                picked_by,
-                _inert(c.rejected or ""),
-            ]
-        )
-    return "\ufeff" + file.getvalue()  # Excel needs the mark to read UTF-8
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        rows.append([i + 1, c.text, *scores, len(c.ids), i == turn.chosen, picked_by, c.rejected])
+    return csv_text(rows)

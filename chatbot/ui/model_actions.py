@@ -1,7 +1,6 @@
 """What a visitor can do that needs the models. The work waits its turn on the worker's thread."""
 
 import asyncio
-import threading
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,10 +10,11 @@ from chatbot.explain import explain
 from chatbot.limits import MAX_FACT_FILE_BYTES, MAX_HISTORY, MAX_UPLOADED_FACTS
 from chatbot.record import Turn
 from chatbot.request import parse_fact, parse_text
+from chatbot.selection import select
 from chatbot.spans import spans
 from chatbot.ui.actions import Event, Updates
 from chatbot.ui.panels import render
-from chatbot.ui.visit import Focus, Visit
+from chatbot.ui.visit import Focus, Running, Visit
 from chatbot.ui.worker import Worker
 from retrieval.errors import UserError
 from retrieval.facts import Fact, Match, read_facts
@@ -22,7 +22,7 @@ from retrieval.ranker import RECENT
 from retrieval.retriever import Retrieval, Retriever
 
 FRAME = 0.2  # seconds between two drawings of the drafts; each takes time from the model
-FIRST_FRAME = 0.03
+FIRST_FRAME = 0.08
 
 
 class Stopped(Exception):
@@ -47,6 +47,7 @@ def plan(event: Event) -> Ask:
         )
     if visit.exhibit:
         raise UserError("this is a recorded turn. Go back to your chat to sample anew.")
+    event.check_current()
     if action == "edit":
         before = visit.turns[: event.index("turn", visit.turns)]
         return Ask(before, parse_text(event.values.get("text"), "message"))
@@ -72,13 +73,13 @@ class ModelActions:
 
     async def turn(self, event: Event, ask: Ask) -> AsyncGenerator[str, None]:
         """Gives the drafts as they grow, and then commits the turn."""
-        visit, sampling, thresholds = event.visit, event.sampling, event.thresholds
+        visit, sampling = event.visit, event.sampling
         seed = None if ask.again else _seed(event.values["seed"])
         history = [text for turn in ask.before for text in (turn.history[-1], turn.reply)]
         history = [*history[2 - MAX_HISTORY :], ask.message]
         told = [turn.fact.text for turn in ask.before if turn.fact]
-        visit.stop.set()  # a turn that another tab started
-        stop = visit.stop = threading.Event()
+        running = Running(event.picking)
+        stop = running.stop
         drafts: list[str] = []
 
         def watch(texts: list[str]) -> None:
@@ -92,25 +93,26 @@ class ModelActions:
             request = bot.request(
                 history, settled, seed=seed, told=told, retriever=self._retriever(visit)
             )
-            return bot.answer([request], event.strategy, sampling, thresholds, watch)[0]
+            return bot.answer([request], sampling=sampling, watcher=watch)[0]
 
         future = self._worker.submit(work)
-        finished, shown = asyncio.wrap_future(future), ""
+        visit.stop()  # a turn that another tab started
+        visit.running = running
+        finished = asyncio.wrap_future(future)
         finished.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             while not (future.done() or stop.is_set()):
                 ahead = self._worker.ahead_of(future)
-                pending = render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
-                if pending != shown:
-                    yield (shown := pending)
+                yield render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
                 await asyncio.wait([finished], timeout=FRAME if drafts or ahead else FIRST_FRAME)
             if stop.is_set():
                 raise Stopped
             # The chat holds the whole history already, so each turn keeps only its last part.
-            turn = future.result()
+            turn = select(future.result(), *running.picking)
             visit.start_from([*ask.before, replace(turn, history=turn.history[-RECENT:])])
         finally:  # also when the tab has closed
-            stop.set()
+            if visit.running is running:
+                visit.stop()
             future.cancel()
 
     async def word(self, event: Event) -> Updates:

@@ -7,7 +7,6 @@ import inspect
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,16 @@ from chatbot.saved import load_chat
 from chatbot.settings import Sampling
 from chatbot.store import Store
 from chatbot.ui import layout
-from chatbot.ui.actions import ACTIONS, Event, Updates, arrive, repick
+from chatbot.ui.actions import (
+    ACTIONS,
+    Event,
+    Updates,
+    arrive,
+    leave_exhibit,
+    repick,
+    restored,
+    stop,
+)
 from chatbot.ui.api import add_endpoints
 from chatbot.ui.model_actions import ModelActions, Stopped, plan
 from chatbot.ui.panels import PANELS, render, render_panels
@@ -31,8 +39,8 @@ log = logging.getLogger(__name__)
 
 SETTINGS = ("strategy", "low", "high", "seed", *vars(Sampling()))
 INPUTS = ("id", "message", "own_reply", "own_fact", "fact_column", *SETTINGS)
-OUTPUTS = (*INPUTS, *PANELS, "pending", "notice", "download", "tab")
-FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text")
+OUTPUTS = (*INPUTS, *PANELS, "pending", "notice", "download", "restore", "tab")
+FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text", "revision")
 
 
 def build_page(bot: Chatbot, worker: Worker, store: Store, gallery: Sequence[Turn]) -> Any:
@@ -50,15 +58,18 @@ class _Page:
 
     def wire(self, blocks: Any) -> None:
         p = self._parts
+        moves = [
+            getattr(p[name], kind) for name in ("low", "high") for kind in ("input", "release")
+        ]
         self._on([blocks.load], arrive)
-        self._on([p["strategy"].input, p["low"].input, p["high"].input], repick)
-        self._on([p["bus"].click], self._clicked)
-        self._on([p["bus"].stop], lambda event: event.visit.stop.set())
+        self._on([p["strategy"].input, *moves], repick)
+        self._on([p["bus"].click], lambda event: ACTIONS[event.values["action"]](event))
+        self._on([p["bus"].stop], stop)
         self._on([p["bus"].select], self._model.word)
         self._on([p["own_reply"].submit, p["score"].click], self._model.own_reply)
         self._on([p["plain"].input], lambda event: vars(self._bot.thresholds(event.sampling)))
-        self._on([p["reset"].click], lambda _: self._reset(Sampling()))
-        self._on([p["reset_paper"].click], lambda _: self._reset(Sampling(plain=True)))
+        self._on([p["reset"].click], lambda event: self._reset(event, Sampling()))
+        self._on([p["reset_paper"].click], lambda event: self._reset(event, Sampling(plain=True)))
         self._on([p["upload"].upload], self._model.upload_facts, upload="upload")
         self._on([p["load"].upload], self._load, upload="load")
         self._on_turn([p["message"].submit, p["send"].click], "send")
@@ -73,9 +84,8 @@ class _Page:
             files = [Path(values[self._parts[upload]])] if upload else []
             try:
                 result = action(event, *files)
-                updates = {"notice": ""} | (
-                    (await result if inspect.isawaitable(result) else result) or {}
-                )
+                result = await result if inspect.isawaitable(result) else result
+                updates = {"notice": ""} | (result or {})
             except Exception as error:
                 updates = _failure(error)
             finally:
@@ -90,63 +100,70 @@ class _Page:
             values: dict[Any, Any], click: gr.EventData
         ) -> AsyncIterator[dict[Any, Any]]:
             event = self._event(values, click, action=action)
-            typed = event.values["action"] == "send" and "text" not in event.values
-            first: Updates = {"notice": "", "message": ""} if typed else {"notice": ""}
+            sending = event.values["action"] == "send"
+            typed = sending and "text" not in event.values
+            first: Updates = {"notice": ""} | (leave_exhibit(event) if sending else {})
+            event = event.updated(first)
+            first |= {"message": ""} if typed else {}
             last: Updates = {"pending": ""}
             try:
-                ask = plan(event)
-                async with aclosing(self._model.turn(event, ask)) as frames:
+                async with aclosing(self._model.turn(event, plan(event))) as frames:
                     async for pending in frames:
                         yield self._components(first | {"pending": pending})
                         first = {}
                 last |= first
             except Exception as error:
-                last |= _failure(error)
-                if text := event.values["message"] if typed else event.values.get("text"):
-                    last["message"] = text
+                first.pop("message", None)
+                text = event.values["message"] if typed else event.values.get("text", "")
+                last |= first | _failure(error) | restored(text)
             yield self._drawn(event, last)
 
         self._listen(triggers, handle, concurrency_limit=None)
 
     def _listen(
-        self, triggers: list[Any], handle: Any, extra: str | None = None, **options: Any
+        self, triggers: list[Any], handle: Any, upload: str | None = None, **options: Any
     ) -> None:
-        inputs = {self._parts[name] for name in (*INPUTS, extra) if name}
+        """Gradio's own checks fail on a half-typed number, so only uploads go through them."""
+        inputs = {
+            self._parts[name] for name in (("id", "fact_column", upload) if upload else INPUTS)
+        }
         outputs = [self._parts[name] for name in OUTPUTS]
-        gr.on(
-            triggers,
-            handle,
-            inputs,
-            outputs,
-            api_visibility="private",
-            show_progress="hidden",
-            **options,
-        )
+        options |= {
+            "preprocess": bool(upload),
+            "api_visibility": "private",
+            "show_progress": "hidden",
+        }
+        gr.on(triggers, handle, inputs, outputs, **options)
 
     def _event(self, values: dict[Any, Any], click: gr.EventData, **defaults: str) -> Event:
-        named = {name: values[self._parts[name]] for name in INPUTS}
+        named: dict[str, Any] = defaults
+        for name in INPUTS:
+            value = values.get(self._parts[name])
+            named[name] = self._parts[name].value if value is None else value
         data = click._data if isinstance(click._data, dict) else {}
         clicked = {key: data[key] for key in FROM_CLICKS if key in data}
-        return Event(self._visits.get(named["id"]), defaults | named | clicked, self._gallery)
+        return Event(self._visits.get(named["id"]), named | clicked, self._gallery)
 
     def _drawn(self, event: Event, updates: Updates) -> dict[Any, Any]:
         if event.values["id"] != event.visit.id:
             updates["id"] = event.visit.id
-        now = replace(event, values={**event.values, **updates})
-        return self._components(
-            render_panels(event.visit, now.strategy, now.thresholds, self._gallery) | updates
+        calibrated = [self._bot.thresholds(Sampling(plain=plain)) for plain in (False, True)]
+        panels = render_panels(
+            event.visit, event.updated(updates).picking, self._gallery, calibrated
         )
+        return self._components(panels | updates)
 
     def _components(self, updates: Updates) -> dict[Any, Any]:
         if "tab" in updates:
             updates["tab"] = gr.Tabs(selected=updates["tab"])
         return {self._parts[name]: value for name, value in updates.items()}
 
-    def _clicked(self, event: Event) -> Updates | None:
-        return ACTIONS[event.values["action"]](event)
-
-    def _reset(self, sampling: Sampling) -> Updates:
-        return vars(sampling) | vars(self._bot.thresholds(sampling)) | {"seed": ""}
+    def _reset(self, event: Event, sampling: Sampling) -> Updates:
+        updates = vars(sampling) | vars(self._bot.thresholds(sampling)) | {"seed": ""}
+        shown = event.visit.shown
+        if shown:  # under the thresholds for the way that it was sampled
+            repick(event.updated(vars(self._bot.thresholds(shown[-1].sampling))))
+        return updates
 
     def _load(self, event: Event, path: Path) -> Updates:
         event.visit.start_from(load_chat(path))

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,7 +13,7 @@ from chatbot.record import Candidate, Thresholds, Turn
 from chatbot.selection import STRATEGIES, select
 from chatbot.spans import spans
 from chatbot.ui import figures
-from chatbot.ui.visit import Visit
+from chatbot.ui.visit import Picking, Visit
 from retrieval.paths import ASSETS
 
 PAGE = ASSETS / "page"
@@ -24,7 +25,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def render_panels(
-    visit: Visit, strategy: str, thresholds: Thresholds, gallery: Sequence[Turn]
+    visit: Visit, picking: Picking, gallery: Sequence[Turn], calibrated: Sequence[Thresholds]
 ) -> dict[str, str]:
     """Every panel, from the visit alone. `now` is the inspected turn under today's controls."""
     turn = visit.inspected if visit.shown else None
@@ -32,9 +33,12 @@ def render_panels(
     values["example"] = turn if turn and turn.fact else next(iter(gallery), None)
     if turn:
         latest = turn is visit.shown[-1]
+        now = turn if latest else select(turn, *picking)
         values |= {
             "latest": latest,
-            "now": turn if latest else select(turn, strategy, thresholds),
+            "now": now,
+            "marked": replace(now, chosen=turn.chosen),
+            "calibrated": [now.thresholds] if visit.exhibit else calibrated,
             "selected": turn.chosen if visit.focus.candidate is None else visit.focus.candidate,
             "by_word": visit.display.unit == "words",
         }

@@ -1,106 +1,19 @@
 """Starting the web app."""
 
-import logging
-import os
-import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-
-import gradio as gr
-from starlette.responses import FileResponse
-from starlette.routing import Route
 
 from chatbot.address import Address
 from chatbot.bot import Chatbot
-from chatbot.limits import MAX_QUEUE, MAX_SAVED_CHAT_BYTES
 from chatbot.saved import GALLERY, load_chat
 from chatbot.store import Store
-from chatbot.ui.exports import PLOTLY
+from chatbot.ui.hosting import host
 from chatbot.ui.page import build_page
-from chatbot.ui.panels import PAGE
 from chatbot.ui.worker import Worker
 from retrieval.paths import data_folder
-
-log = logging.getLogger(__name__)
-
-
-def serve(make_bot: Callable[[], Chatbot], address: Address) -> None:
-    try:
-        launch(make_bot, address)
-        log.info("Open http://%s:%d", address.host, address.port)
-        threading.Event().wait()
-    except KeyboardInterrupt:
-        os._exit(130)  # every turn is committed already, and a running one is not worth a wait
 
 
 def launch(make_bot: Callable[[], Chatbot], address: Address) -> Any:
     store, worker = Store(data_folder() / "chats.sqlite"), Worker()
     bot = worker.submit(lambda: make_bot().ready()).result()
-    page = build_page(bot, worker, store, load_chat(GALLERY))
-    page.queue(max_size=MAX_QUEUE, api_open=True)  # the quick actions skip the queue
-    page.launch(
-        server_name=address.host,
-        server_port=address.port,
-        auth=address.login,
-        prevent_thread_lock=True,
-        quiet=True,
-        share=False,
-        ssr_mode=False,
-        mcp_server=False,
-        enable_monitoring=False,
-        run_history=False,
-        footer_links=[],
-        max_file_size=MAX_SAVED_CHAT_BYTES,
-        theme=_theme(),
-        css_paths=[PAGE / "layout.css"],
-        head='<link rel="stylesheet" href="pcmi/panels.css">',
-        favicon_path=PAGE / "icon.svg",
-        app_kwargs={
-            "routes": [_route(path) for path in (PLOTLY, PAGE / "panels.css", *PAGE.glob("*.js"))]
-        },
-    )
-    return page
-
-
-def _route(path: Path) -> Route:
-    return Route(
-        f"/pcmi/{path.name}", lambda _: FileResponse(path, headers={"Cache-Control": "no-cache"})
-    )
-
-
-def _theme() -> Any:
-    colours = {
-        "body_background_fill": "page",
-        "body_text_color": "ink",
-        "body_text_color_subdued": "muted",
-        "block_background_fill": "card",
-        "block_info_text_color": "muted",
-        "block_title_text_color": "ink",
-        "background_fill_primary": "card",
-        "border_color_primary": "line",
-        "input_background_fill": "card",
-        "input_placeholder_color": "muted",
-        "slider_color": "accent",
-        "checkbox_background_color_selected": "accent",
-        "button_primary_background_fill": "accent",
-        "button_primary_background_fill_hover": "accent",
-        "button_primary_text_color": "card",
-        "button_secondary_background_fill": "wash",
-        "button_secondary_background_fill_hover": "line",
-        "button_secondary_text_color": "ink",
-    }
-    both = {
-        name + mode: f"var(--{colour})"
-        for name, colour in colours.items()
-        for mode in ("", "_dark")
-    }
-    theme = gr.themes.Base(
-        primary_hue="violet", font=["system-ui", "sans-serif"], font_mono=["monospace"]
-    )
-    return theme.set(
-        **both,
-        color_accent="var(--accent)",
-        input_border_width="1px",
-        button_large_text_size="14px",
-    )
+    return host(build_page(bot, worker, store, load_chat(GALLERY)), address)

@@ -3,13 +3,15 @@
 import re
 import secrets
 import threading
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from chatbot.explain import Explanation
-from chatbot.record import Turn
+from chatbot.record import Thresholds, Turn
 from chatbot.store import Store
 from retrieval.errors import UserError
 from retrieval.facts import Fact
@@ -17,6 +19,19 @@ from retrieval.retriever import Retriever
 
 CHAT_ID = re.compile(r"[0-9a-f]{48}")
 IN_MEMORY = 64  # visits; the others come back from the store
+
+
+class Picking(NamedTuple):
+    strategy: str
+    thresholds: Thresholds
+
+
+@dataclass
+class Running:
+    """A turn in the making. The chat that it answers holds still until it ends."""
+
+    picking: Picking  # the controls may move meanwhile
+    stop: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass
@@ -34,7 +49,7 @@ class Display:
     right: str = "fused-pcmi"
 
 
-@dataclass
+@dataclass(eq=False)
 class Visit:
     id: str
     store: Store
@@ -45,7 +60,18 @@ class Visit:
     exhibit: Turn | None = None  # a gallery turn, shown in place of the chat
     focus: Focus = field(default_factory=Focus)
     display: Display = field(default_factory=Display)
-    stop: threading.Event = field(default_factory=threading.Event)  # of the running turn
+    parked: Picking | None = None  # the chat's controls, while the exhibit has its own
+    running: Running | None = None
+
+    @property
+    def revision(self) -> str:
+        """Tells a tab that shows this chat from one that another tab has overtaken."""
+        return f"{len(self.turns)}-{self.turns[-1].seed if self.turns else ''}"
+
+    def stop(self) -> None:
+        if self.running:
+            self.running.stop.set()
+            self.running = None
 
     @property
     def shown(self) -> list[Turn]:
@@ -71,13 +97,15 @@ class Visit:
         self.turns = list(turns)
 
     def start_from(self, turns: Sequence[Turn]) -> None:
-        self.stop.set()
+        self.stop()
         self.set_turns(turns)
-        self.exhibit, self.focus = None, Focus()
+        self.exhibit, self.parked, self.focus = None, None, Focus()
 
     def revise(self, old: Turn, new: Turn) -> None:
         if old is self.exhibit:
             self.exhibit = new
+        elif self.running:
+            raise UserError("a reply is being drafted. Wait for it, or stop it.")
         else:
             self.set_turns([new if turn is old else turn for turn in self.turns])
 
@@ -89,17 +117,19 @@ class Visit:
 class Visits:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._visits: OrderedDict[str, Visit] = OrderedDict()
+        self._recent: deque[Visit] = deque(maxlen=IN_MEMORY)
+        # One that a waiting turn still holds is found here too, so that no chat exists twice.
+        self._alive: WeakValueDictionary[str, Visit] = WeakValueDictionary()
 
     def get(self, chat: object) -> Visit:
         """The visit of a browser's id. Anything that is no such id gets a new one."""
         if not isinstance(chat, str) or not CHAT_ID.fullmatch(chat):
             chat = secrets.token_hex(24)
-        if chat not in self._visits:
-            self._visits[chat] = Visit(
-                chat, self._store, self._store.turns(chat), *self._store.facts(chat)
-            )
-            if len(self._visits) > IN_MEMORY:
-                self._visits.popitem(last=False)
-        self._visits.move_to_end(chat)
-        return self._visits[chat]
+        visit = self._alive.get(chat)
+        if visit is None:
+            visit = Visit(chat, self._store, self._store.turns(chat), *self._store.facts(chat))
+            self._alive[chat] = visit
+        if visit in self._recent:
+            self._recent.remove(visit)
+        self._recent.append(visit)
+        return visit

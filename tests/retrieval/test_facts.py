@@ -67,6 +67,11 @@ def test_files_as_people_have_them(read, name, text):
     assert [fact.text for fact in read(name, text).facts] == [A, B]
 
 
+def test_a_sentence_is_never_taken_for_the_header(read):
+    assert len(read("list.txt", f"{B}\nFun fact, owls hoot\n{A}\n").facts) == 3
+    assert read("own.tsv", f"Statement\tCategory\n{A}\tTrivia\n").facts[0].text == A
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in (["My facts"], [], [None, "Source", "FACT"], [1, "Everest", A], [], [2, None, B]):
@@ -89,7 +94,8 @@ def test_an_ambiguous_column_is_asked_for(read):
 def test_what_was_skipped_is_counted(read):
     file = read("mixed.txt", f"{A}\n{A.upper()}\n- ok\n{'long ' * 300}.\n")
     assert file.summary() == (
-        "Read 1 fact from mixed.txt; skipped 1 as duplicates, 1 as too short, 1 as over 1,000 characters."
+        "Read 1 fact from mixed.txt; skipped 1 as duplicates, 1 as too short, "
+        "1 as over 1,000 characters."
     )
 
 

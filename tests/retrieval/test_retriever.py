@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -18,7 +19,7 @@ WANTED = [None] * 4 + [
     "coffee",
     "whale",
     None,
-    "japan",
+    "japan|tokyo",
     None,
 ]
 OWLS = [
@@ -30,7 +31,7 @@ OWLS = [
 @pytest.mark.parametrize(("line", "word"), list(zip(LINES, WANTED, strict=True)))
 def test_each_kind_of_conversation(bot, line, word):
     fact = bot.retriever.choose(json.loads(line)["history"]).fact
-    assert fact is None if word is None else word in f"{fact.text} {fact.source}".lower()
+    assert fact is None if word is None else re.search(word, fact.text.lower())
 
 
 def test_a_fact_is_not_told_twice_in_any_wording(bot):

@@ -9,7 +9,7 @@ from chatbot.address import Address
 from chatbot.saved import dump_chat
 from chatbot.ui.server import launch
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 class Server:

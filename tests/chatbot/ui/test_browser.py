@@ -104,7 +104,10 @@ def test_repicking_changes_the_latest_reply_alone(visit):
     expect(v.find("#panel-pool .plot").last.locator(".xtick text").first).to_have_text("Third")
     v.press("Make this the reply")
     expect(v.replies.last).to_have_text("Third")
-    v.find("#panel-pool .point").last.click(force=True)
+    v.find("#panel-pool .scatterlayer .point").last.hover(force=True)
+    expect(v.find("#panel-pool .hovertext")).to_contain_text("Fourth")
+    v.page.mouse.down()
+    v.page.mouse.up()
     expect(v.find(".pool tr.selected")).to_contain_text("Fourth")
 
 
@@ -185,3 +188,21 @@ def test_a_narrow_dark_page_with_a_long_reply(visit):
     first, second = (ticks(v).nth(i).bounding_box()["x"] for i in (1, 2))
     assert second - first > 15
     assert v.page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_an_overtaken_tab_and_half_typed_numbers_do_no_harm(visit):
+    v = visit()
+    v.load(swap_turn(), swap_turn(), swap_turn())
+    other = v.page.context.new_page()
+    other.goto(v.url)
+    expect(other.locator("#panel-chat .bot")).to_have_count(3)
+    other.get_by_role("button", name="Undo").click()
+    expect(other.locator("#panel-chat .bot")).to_have_count(2)
+    v.press("Undo")
+    expect(v.notice).to_contain_text("The chat had changed")
+    expect(v.replies).to_have_count(2)
+
+    v.tab("Candidates")
+    v.find("#high input[type=number]").fill("")
+    v.find("#strategy").get_by_label("Max-PMI").click()
+    expect(v.replies.last).to_have_text("Recites")

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN = .venv/bin
+READY = .venv/ready
+
+.PHONY: setup run test lint benchmark figures
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+run: setup
+	$(BIN)/python app.py $(ARGS)
+
+test: setup
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmark: setup
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+# After new weights: the thresholds, the gallery and the figures of docs/quality.md.
+DATA ?= runs/second-data
+figures: setup
+	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 60
+	rm -f runs/quality.jsonl
+	$(BIN)/python -m benchmarks.quality --out runs/quality.jsonl
+	$(BIN)/pcmi-train gallery runs/quality.jsonl

@@ -1,0 +1,1 @@
+"""Blind paired comparisons by people: building pairs, keeping ratings, and the statistics."""
