@@ -68,9 +68,15 @@ def _lines(text: str) -> Iterator[Entry]:
         heading = (
             bool(re.match(r"#+\s", line) or re.fullmatch(r"===+|---+", below) and not is_closed)
             or line.endswith(":")
-            or (punctuated and not is_closed and plain == line and len(line.split()) <= 4)
+            or (
+                punctuated and not is_closed and plain == line and _is_title(line, line is lines[0])
+            )
         )
         yield Entry(plain, heading=heading)
+
+
+def _is_title(line: str, first: bool) -> bool:
+    return len(line.split()) <= (6 if first or line.istitle() else 3)
 
 
 def _delimited(text: str, column: str | None, is_table: bool) -> Rows | None:

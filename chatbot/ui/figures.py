@@ -19,7 +19,8 @@ Figure = dict[str, Any]
 
 HISTORY, FACT = "var(--history)", "var(--fact)"
 INK, MUTED, LINE, PAPER = "var(--ink)", "var(--muted)", "var(--line)", "var(--card)"
-LABEL_WIDTH = 16  # pixels that a slanted label needs, so that none overlaps the next
+# A label's angle, its size, and the pixels that keep it clear of the next.
+SLANTED, UPRIGHT = (-55, 12, 16), (-90, 11, 12)
 LABEL_CHARS = 14
 
 
@@ -73,6 +74,7 @@ def attribution(
     own = spans(candidate, by_word)
     scales = [own, *(spans(other, by_word) for other in scaled_with)]
     labels = [text.strip() or ("␣" if text else "⟨end⟩") for text in own.texts]
+    angle, size, width = SLANTED if panels is PANELS else UPRIGHT
     layout = _layout(left=48, bottom=24, top=24) | {
         "hovermode": "x unified",
         "hoversubplots": "axis",
@@ -83,8 +85,8 @@ def attribution(
         "ticktext": [
             _text(s if len(s) <= LABEL_CHARS else s[: LABEL_CHARS - 1] + "…") for s in labels
         ],
-        "tickangle": -55,
-        "tickfont": {"color": INK, "size": 12},
+        "tickangle": angle,
+        "tickfont": {"color": INK, "size": size},
         "range": [-0.7, len(labels) - 0.3],
         "showgrid": False,
         "zeroline": False,
@@ -110,7 +112,7 @@ def attribution(
         for series in panel.series:
             trace = _trace(series, _values(own, series.name), bars=panel is PANELS[-1])
             data.append(trace | {"yaxis": f"y{suffix}", "legend": f"legend{suffix}"})
-    layout["meta"] = {"minWidth": LABEL_WIDTH * len(labels) + 70}
+    layout["meta"] = {"minWidth": width * len(labels) + 65}
     return {"data": data, "layout": layout}
 
 
@@ -121,14 +123,12 @@ def pool_scatter(turn: Turn, axis: str, selected: int) -> Figure:
         picked_by.setdefault(index, []).append(STRATEGIES[name].label)
     kinds: dict[str, list[int]] = {
         "reply": [],
-        "a strategy's pick": [],
+        "a pick": [],
         "other": [],
         "rejected": [],
     }
     for i, candidate in enumerate(turn.candidates):
-        kind = (
-            "a strategy's pick" if i in picked_by else "rejected" if candidate.rejected else "other"
-        )
+        kind = "a pick" if i in picked_by else "rejected" if candidate.rejected else "other"
         kinds["reply" if i == turn.chosen else kind].append(i)
     markers = (
         {"symbol": "star", "size": 17, "color": "var(--accent)"},

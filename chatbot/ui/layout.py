@@ -110,12 +110,12 @@ def _pool_controls(bot: Chatbot) -> dict[str, Any]:
 def _fact_controls() -> dict[str, Any]:
     with gr.Row(elem_classes="line"):
         own = _box("A fact of your own", "Type a fact of your own", "own-fact")
-        tell = gr.Button("Tell this fact", scale=0, min_width=160)
+        tell = gr.Button("Tell this fact", scale=0, min_width=170)
     with gr.Row(elem_classes="line"):
         column = _box(
             "Fact column", "Fact column (only if your file has several of text)", "fact-column"
         )
-        upload = gr.UploadButton("Upload a fact file", scale=0, min_width=160, elem_id="upload")
+        upload = gr.UploadButton("Upload a fact file", scale=0, min_width=170, elem_id="upload")
     return {"own_fact": own, "tell": tell, "fact_column": column, "upload": upload}
 
 
