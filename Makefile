@@ -29,7 +29,7 @@ benchmark: setup
 # After new weights: the thresholds, the gallery and the figures of docs/quality.md.
 DATA ?= runs/second-data
 figures: setup
-	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 60
+	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 40
 	rm -f runs/quality.jsonl
 	$(BIN)/python -m benchmarks.quality --out runs/quality.jsonl
 	$(BIN)/pcmi-train gallery runs/quality.jsonl

@@ -3,7 +3,7 @@
 import tempfile
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 from chatbot.engine.network import Weights
 from chatbot.settings import Sampling
@@ -22,12 +22,18 @@ def merged_model(checkpoint, dtype):
 
 
 @torch.inference_mode()
-def stock_scores(model, prompt, replies):
+def stock_scores(model, prompt, replies, prompt_once=False):
     """Each reply's summed log-probability, from one batch."""
+    cache = None
+    if prompt_once:
+        cache = DynamicCache()
+        model(torch.tensor([prompt[:-1]], device=model.device), cache=cache, logits_to_keep=1)
+        cache.batch_repeat_interleave(len(replies))
+        prompt = prompt[-1:]
     longest = max(map(len, replies))
     rows = [[*prompt, *reply, *[0] * (longest - len(reply))] for reply in replies]
     ids = torch.tensor(rows, device=model.device)
-    logits = model(ids[:, :-1], logits_to_keep=longest, use_cache=False).logits
+    logits = model(ids[:, :-1], logits_to_keep=longest, cache=cache, use_cache=prompt_once).logits
     logp = logits.float().log_softmax(-1).gather(2, ids[:, -longest:, None])[..., 0].cpu()
     return [float(logp[i, : len(reply)].sum()) for i, reply in enumerate(replies)]
 

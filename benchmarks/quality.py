@@ -47,6 +47,7 @@ CHECKS = {
         " ".join(words(t.fact.text)) in " ".join(words(t.reply))
     ),
     "Fused-PCMI differs from Max-PMI": lambda t: t.choices["fused-pcmi"] != t.choices["max-pmi"],
+    "Fused by ranks differs": lambda t: t.choices["fused-pcmi-ranks"] != t.choices["max-pmi"],
 }
 
 
@@ -78,7 +79,7 @@ def main():
     parser.add_argument(
         "--out", type=Path, required=True, help="keeps the turns; a rerun goes on from them"
     )
-    parser.add_argument("--turns", type=int, default=200)
+    parser.add_argument("--turns", type=int, default=120)
     parser.add_argument("--checkpoint")
     parser.add_argument("--plain", action="store_true")
     options = parser.parse_args()

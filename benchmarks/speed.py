@@ -105,20 +105,23 @@ def accuracy(bot, options):
     model = peers.merged_model(bot.checkpoint, torch.float32).to(bot.maker.device)
     errors, plain, default = [], [], []
     for request in requests_with_facts(bot, 20, skip=220):
-        default.append(timed(bot.answer, [request])[0])
-        bot.score("Another prompt", ["So that none is kept."], plain=True)
+        if len(default) < options.turns:
+            default.append(timed(bot.answer, [request])[0])
+            bot.score("Another prompt", ["So that none is kept."], plain=True)
         seconds, [answer] = timed(bot.answer, [request], sampling=peers.PLAIN)
         plain.append(seconds)
         replies, views = [c.ids for c in answer.candidates], request.job.prompts.views
-        hk, k = (np.array(peers.stock_scores(model, views[view], replies)) for view in ("hk", "k"))
+        hk, k = (
+            np.array(peers.stock_scores(model, views[view], replies, True)) for view in ("hk", "k")
+        )
         errors += list(np.abs(hk - k - [c.pcmi_h for c in answer.candidates]))
     show(
         f"error in `pcmi_h`, {len(errors)} candidates",
         f"mean {mean(errors):.3f}, worst {max(errors):.2f}",
     )
     show(
-        "a turn with guards and guidance",
-        f"{mean(default):.2f} s, against {mean(plain):.2f} s plain",
+        "a turn with the defaults",
+        f"{mean(default):.2f} s, against {mean(plain[: len(default)]):.2f} s plain",
     )
 
 
@@ -150,7 +153,7 @@ PARTS = {part.__name__: part for part in (turn, avx2, accuracy, scale)}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)} and page (all)")
-    parser.add_argument("--turns", type=int, default=6)
+    parser.add_argument("--turns", type=int, default=4)
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
     parts = options.parts or [*PARTS, "page"]

@@ -57,6 +57,7 @@ OFFENSIVE = _any_of(
 FALSE_SURPRISE = re.compile(
     r"(?:\W*(?:oh|wow|really|no|huh))*\W*I (?:did ?n[o']t|never) kn[eo]w", re.IGNORECASE
 )
+CONDOLENCE = _any_of(r"(?:so|very|really) sorry|sorry (?:about|for) your|condolences")
 OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
 
 
@@ -144,6 +145,17 @@ def false_surprise(reply: str, situation: Situation) -> str | None:
     return "opens with a stock surprise" if FALSE_SURPRISE.match(reply) else None
 
 
+def false_condolence(reply: str, situation: Situation) -> str | None:
+    """Bad news gets no fact, so beside a fact a condolence has misread the message."""
+    misplaced = situation.fact and _own_words(CONDOLENCE, reply, situation)
+    return "offers condolences unasked" if misplaced else None
+
+
+def recites(reply: str, fact: str) -> bool:
+    words = tuple(word for (word,) in _phrases(fact, 1))
+    return words in _phrases(reply, len(words))
+
+
 GUARDS = (
     offensive,
     invented_number,
@@ -154,6 +166,7 @@ GUARDS = (
     repetition,
     uninvited_goodbye,
     false_surprise,
+    false_condolence,
 )
 
 

@@ -11,7 +11,7 @@ from chatbot.checkpoint import Checkpoint
 from chatbot.engine.engine import Draft, Engine
 from chatbot.engine.loading import load_network
 from chatbot.entailment import Entailment
-from chatbot.guards import Situation, objection
+from chatbot.guards import Situation, objection, recites
 from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.prompts import Prompter, Prompts
 from chatbot.record import Candidate
@@ -20,6 +20,9 @@ from chatbot.settings import Sampling
 from retrieval.errors import UserError
 
 Watcher = Callable[[list[str]], None]  # sees the drafts as they grow, and may raise to stop them
+
+ENOUGH_RETELLINGS = 3
+LIKELIHOOD_RANGE = 0.25  # nats a token, below the likeliest candidate
 
 FALLBACK = "I'm not sure what to say to that. Tell me more?"
 FALLBACKS = {
@@ -68,6 +71,8 @@ class PoolMaker:
                 job.candidates = self._judged(
                     job, [self._candidate(d) for d in pool], sampling.plain
                 )
+                if not sampling.plain:
+                    job.candidates = _without_weakest(job.candidates, job.fact)
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)
@@ -128,6 +133,17 @@ class PoolMaker:
             for i, contradicts in zip(left, verdicts, strict=True):
                 reasons[i] = "contradicts the fact" if contradicts else None
         return [replace(c, rejected=reason) for c, reason in zip(candidates, reasons, strict=True)]
+
+
+def _without_weakest(candidates: list[Candidate], fact: str | None) -> list[Candidate]:
+    """Guards that judge a candidate against its rivals, and so never empty the pool."""
+    left = [c for c in candidates if not c.rejected]
+    retold = [c for c in left if not (fact and recites(c.text, fact))]
+    kept = retold if len(retold) >= ENOUGH_RETELLINGS else left
+    floor = max((c.logp.hk.mean() for c in kept), default=0) - LIKELIHOOD_RANGE
+    reasons = {c: "far less likely than the best" for c in kept if c.logp.hk.mean() < floor}
+    reasons |= {c: "recites the fact word for word" for c in left if c not in kept}
+    return [replace(c, rejected=reasons.get(c, c.rejected)) for c in candidates]
 
 
 def _gist(text: str) -> str:

@@ -17,18 +17,28 @@ RANGES = {
 MAX_SEED = 2**53 - 1  # JSON readers keep whole numbers exact up to here
 
 
+class _Unset(float):
+    """A default that can be told from the same number given on purpose."""
+
+
+# At the paper's temperature a model this small rambles, and PMI rewards the rambling.
+USUAL_TEMPERATURE, PAPER_TEMPERATURE = _Unset(0.4), 0.9
+
+
 @dataclass(frozen=True)
 class Sampling:
     candidates: int = 10
-    temperature: float = 0.9
+    temperature: float = USUAL_TEMPERATURE
     top_p: float = 0.9
     max_tokens: int = 64
-    guidance: float = 0.3  # how far each step leans toward tokens that the history explains
-    plain: bool = False  # the paper's method: no guards and no guidance
+    guidance: float = 0.0  # how far each step leans toward tokens that the history explains
+    plain: bool = False  # the paper's method: its temperature, no guards and no guidance
 
     def __post_init__(self) -> None:
         if not isinstance(self.plain, bool):
             raise UserError("plain is neither true nor false. Give one of them.")
+        if self.plain and self.temperature is USUAL_TEMPERATURE:
+            object.__setattr__(self, "temperature", PAPER_TEMPERATURE)
         for name, (least, most) in RANGES.items():
             object.__setattr__(self, name, number(getattr(self, name), name, least, most))
         if self.plain:

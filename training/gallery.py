@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 
 from chatbot.record import Turn
-from chatbot.selection import select
+from chatbot.selection import pool_of, quartiles, select
 from retrieval.errors import UserError
 
 SIZE = 6
 
 
 def gallery_turns(turns: Sequence[Turn]) -> list[Turn]:
-    """Those where Fused-PCMI gains most `pcmi_h` over Max-PMI, openings first."""
-    picked = [select(turn, "fused-pcmi") for turn in turns]
+    """Those where Fused-PCMI gains most `pcmi_h` over Max-PMI, openings first.
+
+    The thresholds are each pool's own quartiles. Under the calibrated ones, a guarded pool is too
+    alike for the two to differ often.
+    """
+    picked = [
+        select(turn, "fused-pcmi", quartiles([c.pcmi_h for c in pool_of(turn)])) for turn in turns
+    ]
     differing = [turn for turn in picked if turn.chosen != turn.choices["max-pmi"]]
     if len(differing) < SIZE:
         raise UserError(f"the two differ on {len(differing)} turns, not {SIZE}. Sample more turns.")

@@ -124,7 +124,7 @@ def _sampling_controls() -> dict[str, Any]:
         least, most = RANGES[name]
         step = 1 if isinstance(least, int) else 0.05
         return gr.Slider(
-            least, most, getattr(Sampling, name), step=step, label=label, info=info, elem_id=name
+            least, most, getattr(Sampling(), name), step=step, label=label, info=info, elem_id=name
         )
 
     parts = {}
@@ -142,7 +142,7 @@ def _sampling_controls() -> dict[str, Any]:
             "", label="Seed", info="Empty for a new draw each time.", elem_id="seed"
         )
     parts["plain"] = gr.Checkbox(
-        label="The paper's plain method: no guards, no guidance", elem_id="plain"
+        label="The paper's plain method: temperature 0.9, no guards, no guidance", elem_id="plain"
     )
     with gr.Row(elem_classes="line"):
         parts["reset"] = gr.Button("Reset to the defaults")

@@ -67,7 +67,7 @@ class _Page:
         self._on([p["bus"].stop], stop)
         self._on([p["bus"].select], self._model.word)
         self._on([p["own_reply"].submit, p["score"].click], self._model.own_reply)
-        self._on([p["plain"].input], lambda event: vars(self._bot.thresholds(event.sampling)))
+        self._on([p["plain"].input], self._switch_method)
         self._on([p["reset"].click], lambda event: self._reset(event, Sampling()))
         self._on([p["reset_paper"].click], lambda event: self._reset(event, Sampling(plain=True)))
         self._on([p["upload"].upload], self._model.upload_facts, upload="upload")
@@ -157,6 +157,10 @@ class _Page:
         if "tab" in updates:
             updates["tab"] = gr.Tabs(selected=updates["tab"])
         return {self._parts[name]: value for name, value in updates.items()}
+
+    def _switch_method(self, event: Event) -> Updates:
+        sampling = Sampling(plain=event.values["plain"])
+        return {"temperature": sampling.temperature, **vars(self._bot.thresholds(sampling))}
 
     def _reset(self, event: Event, sampling: Sampling) -> Updates:
         updates = vars(sampling) | vars(self._bot.thresholds(sampling)) | {"seed": ""}

@@ -38,6 +38,7 @@ def test_a_sound_reply_passes(reply):
         (f"{TOLD} {TOLD}", "repeats itself"),
         (f"Bees dance to show each other the way. {TOLD}", "repeats an earlier reply"),
         (f"{TOLD} Nice chatting with you!", "says goodbye unasked"),
+        (f"I'm so sorry about Maya. {TOLD}", "offers condolences unasked"),
         (f"Shut up. {TOLD}", "offensive"),
         (f"Wow, I didn't know that. {TOLD}", "opens with a stock surprise"),
     ],

@@ -89,3 +89,8 @@ def test_a_word_is_tinted_by_where_it_came_from(pmi, pcmi_h, pmi_h, origin):
 def test_a_setting_past_its_limit_is_named(setting):
     with pytest.raises(UserError, match=next(iter(setting))):
         Sampling(**setting)
+
+
+def test_plain_takes_the_papers_temperature_unless_one_is_given():
+    found = [Sampling(), Sampling(plain=True), Sampling(temperature=0.4, plain=True)]
+    assert [sampling.temperature for sampling in found] == [0.4, 0.9, 0.4]

@@ -26,7 +26,9 @@ def sample(checkpoint, network, fact=FACT, count=6, **settings):
     views = prompter.prompts(HISTORY, fact).views
     drafts = [Draft(views, random=np.random.default_rng(i)) for i in range(count)]
     networks = network if isinstance(network, dict) else dict.fromkeys(VIEWS, network)
-    Engine(networks, prompter.end).sample(drafts, Sampling(**{"max_tokens": 24} | settings))
+    Engine(networks, prompter.end).sample(
+        drafts, Sampling(**{"max_tokens": 24, "temperature": 0.9} | settings)
+    )
     return drafts
 
 

@@ -1,0 +1,14 @@
+from chatbot.pool import _without_weakest
+from tests.makers import candidate
+
+
+def test_reciting_and_rambling_lose_only_to_enough_rivals():
+    pool = [candidate(tokens=(text,)) for text in ("Hi! Owls hoot.", "a", "b", "c")]
+    pool[3].logp.hk[:] = -2
+    assert [c.rejected for c in _without_weakest(pool, "Owls hoot.")] == [
+        "recites the fact word for word",
+        None,
+        None,
+        "far less likely than the best",
+    ]
+    assert not any(c.rejected for c in _without_weakest(pool[:3], "Owls hoot."))
