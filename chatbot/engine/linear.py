@@ -14,7 +14,7 @@ from retrieval.errors import UserError
 
 Linear = Callable[[Tensor], Tensor]
 
-MIXED = 32  # channels that share out an outlier among themselves
+MIXED = 64  # channels that share out an outlier among themselves
 TYPICAL_ROWS = 16  # a hint to oneDNN for the layout of the weights
 
 

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from chatbot.engine.linear import Linear
+from chatbot.engine.linear import Linear, float32
 from chatbot.engine.network import Step, Weights, new_cache
 from chatbot.prompts import Ids
 from retrieval.errors import UserError
@@ -69,8 +69,8 @@ class LlamaNetwork:
             layer.start = cache[0].clone()
             self._layers.append(layer)
         head = weights.model.get_output_embeddings().weight * weights.merged("model.norm.weight")
-        # Softmax ignores a shift, and smaller logits lose less to rounding.
-        self._head = linear(head.sub_(head.mean(0)).to(device))
+        # The output layer stays exact, since its rounding would go straight into every score.
+        self._head = float32(head.to(device))
         if not self.logits(x).isfinite().all():
             raise UserError("this model's numbers overflow here. Start with --precision float32.")
 
