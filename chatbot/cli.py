@@ -2,7 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -132,8 +132,7 @@ class _Lines:
         self.status = 0
 
     def each(self, work: Callable[[dict[str, Any]], T]) -> Iterator[T]:
-        lines: Iterable[tuple[int, str]] = numbered_lines(self._text)
-        for line_number, line in lines:
+        for line_number, line in numbered_lines(self._text):
             try:
                 yield work(parse_object(line))
             except UserError as error:

@@ -74,20 +74,20 @@ class Retriever:
         self, history: Sequence[str], top: int = SHOWN, told: Collection[str] = ()
     ) -> list[Match]:
         """The best facts to tell next, even where it would be better to tell none."""
-        return [match for match, _ in self._ranked(history, self.kind(history), told, top)[:top]]
+        return [match for match, _ in self._ranked(history, self.kind(history), told, top)]
 
     def choose(
         self, history: Sequence[str], told: Collection[str] = (), seed: int = 0
     ) -> Retrieval:
         kind = self.kind(history)
         ranked = self._ranked(history, kind, told, SHOWN)
-        nearest = tuple(match for match, _ in ranked[:SHOWN])
+        nearest = tuple(match for match, _ in ranked)
         if kind == "any-fact":
             if fact := self._any(history, told, seed):
                 return Retrieval(fact, kind, "A fresh start", nearest)
             kind = "all-told"
         elif kind not in NO_FACT:
-            for match, link in ranked[:SHOWN]:
+            for match, link in ranked:
                 if (match.relevance or 0) >= CLOSE_ENOUGH:
                     return Retrieval(match, kind, link, nearest)
             kind = "nothing-close" if ranked else "all-told"

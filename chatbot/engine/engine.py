@@ -84,7 +84,8 @@ class Engine:
         sampling: Sampling,
         on_step: Callable[[], None],
     ) -> None:
-        guessers = {d.prompts["hk"]: Guesser([d.prompts["k"], d.prompts["h"]]) for d in drafts}
+        turns = {draft.prompts["hk"]: draft.prompts for draft in drafts}
+        guessers = {hk: Guesser([prompts["k"], prompts["h"]]) for hk, prompts in turns.items()}
         live = list(drafts)
         while live:
             plans = []
