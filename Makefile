@@ -26,10 +26,10 @@ benchmark: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-# After new weights: the thresholds, the gallery and the figures of docs/quality.md.
+# After `fit` and `plausibility`: the thresholds, the gallery and the figures of docs/quality.md.
 DATA ?= runs/second-data
 figures: setup
 	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 40
-	rm -f runs/quality.jsonl
+	rm -f runs/quality.jsonl runs/quality.part*
 	$(BIN)/python -m benchmarks.quality --out runs/quality.jsonl
 	$(BIN)/pcmi-train gallery runs/quality.jsonl

@@ -1,19 +1,16 @@
 """Times in a real browser, against a server in a process of its own."""
 
-import os
 import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks.inputs import rows
+from benchmarks.measuring import megabytes, server, show
 from chatbot.saved import GALLERY, dump_chat, load_chat
 
 # Runs `action`, and gives the milliseconds until each selector first matches changed content.
@@ -29,31 +26,12 @@ UNTIL = """async ([action, selectors]) => {
 }"""
 
 
-@contextmanager
-def server(folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "app.py", "--port", str(port)]
-    environment = os.environ | {"PCMI_CHAT_DATA": folder}
-    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            next(line for line in process.stderr if line.startswith("Open"))
-            yield f"http://127.0.0.1:{port}", process.pid
-        finally:
-            process.kill()
-
-
-def megabytes(pid, field):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) // 1024 for line in lines if line.startswith(field))
-
-
-def page(show):
+def page():
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": 1440, "height": 900})
         start = time.perf_counter()
-        with server(folder) as (url, pid):
+        with server(folder) as (url, process):
             listening = time.perf_counter() - start
             tab.goto(url)
             tab.wait_for_selector(".welcome")
@@ -87,5 +65,5 @@ def page(show):
             if sys.platform == "linux":
                 show(
                     "the server's memory: now, at its peak",
-                    f"{megabytes(pid, 'VmRSS')} MB, {megabytes(pid, 'VmHWM')} MB",
+                    f"{megabytes(process)} MB, {megabytes(process, 'VmHWM')} MB",
                 )

@@ -4,7 +4,6 @@ import argparse
 import os
 import subprocess
 import sys
-import time
 from statistics import mean, median
 
 import numpy as np
@@ -12,27 +11,18 @@ import torch
 
 from benchmarks import peers
 from benchmarks.inputs import requests_with_facts, rows
+from benchmarks.measuring import show, timed
 from benchmarks.page import page
 from chatbot import Chatbot, Sampling, select
-from chatbot.device import fast_dtype
 from chatbot.engine.linear import LINEARS
 from chatbot.ui.figures import attribution
+from retrieval.precision import fast_dtype
 
 AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
-
-
-def show(name, value):
-    print(f"| {name} | {value} |", flush=True)
-
-
-def timed(work, *arguments, **options):
-    start = time.perf_counter()
-    result = work(*arguments, **options)
-    return time.perf_counter() - start, result
 
 
 def turn(bot, options):
@@ -162,7 +152,7 @@ def main():
         for name in (name for name in parts if name != "page"):
             PARTS[name](bot, options)
     if "page" in parts:
-        page(show)
+        page()
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from chatbot.levels import Levels
 from chatbot.record import Candidate, Thresholds, Turn
 from chatbot.selection import select
 from chatbot.settings import Sampling
@@ -11,7 +12,16 @@ from retrieval.errors import UserError
 if TYPE_CHECKING:
     from chatbot.bot import Chatbot
 
-__all__ = ["Candidate", "Chatbot", "Sampling", "Thresholds", "Turn", "UserError", "select"]
+__all__ = [
+    "Candidate",
+    "Chatbot",
+    "Levels",
+    "Sampling",
+    "Thresholds",
+    "Turn",
+    "UserError",
+    "select",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,7 +7,7 @@ import socket
 from argparse import ArgumentParser
 from dataclasses import dataclass
 
-from chatbot.settings import number
+from chatbot.numbers import number
 from retrieval.errors import UserError
 
 PASSWORD = "PCMI_CHAT_PASSWORD"

@@ -4,18 +4,19 @@ import logging
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
 from chatbot.checkpoint import SHIPPED, Checkpoint
 from chatbot.device import choose_device
+from chatbot.numbers import number
 from chatbot.pool import Job, PoolMaker, Watcher
 from chatbot.record import Thresholds, Turn
 from chatbot.request import parse_fact, parse_history, parse_replies
-from chatbot.selection import known_strategy, select
-from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling, number
+from chatbot.selection import STRATEGIES, known_strategy, select
+from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
 from retrieval.corpus import load_facts
+from retrieval.errors import UserError
 from retrieval.facts import Match
 from retrieval.retriever import Retrieval, Retriever
 
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 PAPER = Thresholds(5, 14)  # stands in until a checkpoint is calibrated
 DEFAULTS = Sampling()
+NO_HEADS = "This checkpoint has no plausibility heads: `pcmi-train plausibility` adds them."
+NO_LEVELS = "This checkpoint has no levels: `pcmi-train fit --from` adds them."
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,12 @@ class Chatbot:
         precision: str = "auto",
     ) -> None:
         self.checkpoint = Checkpoint.open(SHIPPED if checkpoint is None else Path(checkpoint))
-        self._facts = load_facts(None if facts is None else Path(facts), fact_column)
-        self.maker = PoolMaker(self.checkpoint, choose_device(device), precision)
+        corpus = load_facts(None if facts is None else Path(facts), fact_column)
+        chosen = choose_device(device)
+        self.retriever = Retriever(corpus)
+        self.maker = PoolMaker(self.checkpoint, chosen, precision, self.retriever.encoder)
         self.hardware = f"{self.maker.device.type.upper()}, {self.maker.precision}"
         log.info("Running %s on %s", Path(self.checkpoint.model).name, self.hardware)
-
-    @cached_property
-    def retriever(self) -> Retriever:
-        return Retriever(self._facts)
 
     def ready(self) -> "Chatbot":
         """Loads what would otherwise load during the first turn."""
@@ -86,7 +87,8 @@ class Chatbot:
         seed: int | None = None,
     ) -> Turn:
         """A turn whose candidates are `replies`. Nothing is retrieved."""
-        strategy, replies, fact = known_strategy(strategy), parse_replies(replies), parse_fact(fact)
+        self.check(strategy)
+        replies, fact = parse_replies(replies), parse_fact(fact)
         history = parse_history(history)
         request = self._request(
             history, self.given(history, fact), _seed(0 if seed is None else seed)
@@ -125,18 +127,26 @@ class Chatbot:
         watcher: Watcher | None = None,
     ) -> list[Turn]:
         """The second half. Several requests together are quicker, but round differently."""
-        strategy = known_strategy(strategy)
+        self.check(strategy, sampling)
         self.maker.sample([request.job for request in requests], sampling, watcher)
         return [select(self._turn(request, sampling), strategy, thresholds) for request in requests]
 
     def with_reply(self, turn: Turn, text: str) -> Turn:
         """The turn with one more candidate, scored and judged like the others. The reply stays."""
+        self.maker.check_wrote(turn, turn.candidates[0])
         fact = turn.fact.text if turn.fact else None
         job = self._request(turn.history, self.given(turn.history, fact), turn.seed).job
         job.candidates += turn.candidates
         self.maker.add(job, parse_replies([text], held=len(turn.candidates)), turn.sampling.plain)
         grown = replace(turn, candidates=tuple(job.candidates))
         return replace(grown, choices=select(grown).choices)
+
+    def check(self, strategy: str, sampling: Sampling = DEFAULTS) -> None:
+        """Refuses what this checkpoint was not trained for."""
+        if STRATEGIES[known_strategy(strategy)].needs_heads and not self.maker.heads:
+            raise UserError(f"{strategy} cannot pick here. {NO_HEADS}")
+        if sampling.levels and not self.checkpoint.cuts:
+            raise UserError(f"specificity cannot be set here. {NO_LEVELS}")
 
     def given(self, history: Sequence[str], fact: str | None) -> Retrieval:
         note = "Given, not retrieved" if fact else "No fact was given."

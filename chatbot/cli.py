@@ -3,17 +3,19 @@
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from chatbot.address import Address, address_options
 from chatbot.console import DEVICES, Parser, emit, run, subcommand
+from chatbot.levels import MEASURES, Levels
+from chatbot.numbers import number
 from chatbot.record import Thresholds
 from chatbot.request import parse_history
 from chatbot.selection import STRATEGIES
-from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling, number
+from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
 from chatbot.study.cli import add_commands
 from retrieval.corpus import load_facts
 from retrieval.errors import UserError
@@ -53,6 +55,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         sub.add_argument(
             f"--{name}", type=kind, default=default, metavar="N", help=f"{meaning} ({default})"
         )
+    sub.add_argument(
+        "--specificity",
+        type=int,
+        metavar="1..5",
+        help="the frequency and linguistic levels (unset)",
+    )
+    for name in MEASURES:
+        sub.add_argument(f"--{name}-level", type=int, metavar="1..5", help="that dial alone")
 
     command(score, _input, _model_options, _selection_options)
     command(search, _input, _fact_options).add_argument("--top", type=int, default=5, metavar="N")
@@ -75,9 +85,14 @@ def serve(arguments: Namespace) -> None:
 def reply(arguments: Namespace) -> int:
     """Answer each line of {"history": [...], "fact": optional} with a turn."""
     a = arguments
-    sampling = Sampling(a.candidates, a.temperature, a.top_p, a.max_tokens, a.guidance, a.plain)
+    dials = {name: level for name in MEASURES if (level := getattr(a, f"{name}_level")) is not None}
+    levels = replace(Levels.of(a.specificity), **dials)
+    sampling = Sampling(
+        a.candidates, a.temperature, a.top_p, a.max_tokens, a.guidance, a.plain, levels
+    )
     _check_selection(a)
     lines, bot = _Lines(a.file), _bot(a)
+    bot.check(a.strategy, sampling)
     thresholds = _thresholds(a, bot.thresholds(sampling))
     requests = lines.each(
         lambda row: bot.request(row.get("history", ()), row.get("fact"), seed=a.seed)
@@ -94,6 +109,7 @@ def score(arguments: Namespace) -> int:
     a = arguments
     _check_selection(a)
     lines, bot = _Lines(a.file), _bot(a)
+    bot.check(a.strategy)
     thresholds = _thresholds(a, bot.thresholds(Sampling(plain=a.plain)))
     options = {"strategy": a.strategy, "plain": a.plain, "thresholds": thresholds, "seed": a.seed}
     for turn in lines.each(
@@ -198,5 +214,5 @@ def _selection_options(parser: ArgumentParser) -> None:
     parser.add_argument("--high", type=float, metavar="X", help="for one with at least this")
     parser.add_argument("--seed", type=int, metavar="N")
     parser.add_argument(
-        "--plain", action="store_true", help="the paper's method: no guards or guidance"
+        "--plain", action="store_true", help="the paper's method: temperature 0.9, no guards"
     )

@@ -1,4 +1,4 @@
-"""Which device runs the model, and in what precision."""
+"""Which device runs the model, and what to say when its memory runs out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,19 +19,6 @@ def choose_device(name: str = "auto") -> torch.device:
     if not present.get(name):
         raise UserError(f"there is no {name} device here. Use --device auto or --device cpu.")
     return torch.device(name)
-
-
-def fast_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware multiplies it natively; emulated, it is slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    elif device.type == "cpu":
-        native = torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(
-            torch.cpu.get_capabilities().get("avx512_bf16")
-        )
-    else:
-        native = False
-    return torch.bfloat16 if native else torch.float32
 
 
 @contextmanager

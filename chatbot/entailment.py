@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from chatbot.device import fast_dtype, memory_advice
+from chatbot.device import memory_advice
 from retrieval.hub import model_folder
+from retrieval.precision import fast_dtype
 from retrieval.words import content_words, sentences
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"

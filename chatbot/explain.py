@@ -11,7 +11,6 @@ from chatbot.pool import PoolMaker
 from chatbot.record import Candidate, Turn
 from chatbot.scores import VIEWS
 from chatbot.spans import spans
-from retrieval.errors import UserError
 
 ALTERNATIVES = 5
 PARTS = {"bot": 2, "user": 4, "fact": 4}  # each part costs a pass over the prompt and the reply
@@ -34,10 +33,7 @@ class Explanation:
 
 def explain(maker: PoolMaker, turn: Turn, candidate: Candidate, word: int) -> Explanation:
     prompter, words = maker.prompter, spans(candidate, by_word=True)
-    if not prompter.wrote(candidate.ids, candidate.tokens):
-        raise UserError(
-            f"this turn comes from another model. Start with a checkpoint of {turn.model}."
-        )
+    maker.check_wrote(turn, candidate)
     start, stop = words.starts[word : word + 2]
     fact = turn.fact.text if turn.fact else None
     views = prompter.prompts(turn.history, fact).views

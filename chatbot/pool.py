@@ -7,16 +7,20 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from chatbot.checkpoint import Checkpoint
+from chatbot.checkpoint import HEADS, Checkpoint
 from chatbot.engine.engine import Draft, Engine
-from chatbot.engine.loading import load_network
+from chatbot.engine.loading import load_networks
 from chatbot.entailment import Entailment
 from chatbot.guards import Situation, objection, recites
+from chatbot.levels import group_of, levels_of
 from chatbot.limits import MAX_REPLY_TOKENS
+from chatbot.plausibility import Heads, Reading
 from chatbot.prompts import Prompter, Prompts
-from chatbot.record import Candidate
+from chatbot.record import Candidate, Turn
 from chatbot.scores import VIEWS, Views
 from chatbot.settings import Sampling
+from chatbot.specificity import Specificity
+from retrieval.encoder import Encoder
 from retrieval.errors import UserError
 
 Watcher = Callable[[list[str]], None]  # sees the drafts as they grow, and may raise to stop them
@@ -44,10 +48,15 @@ class Job:
 
 
 class PoolMaker:
-    def __init__(self, checkpoint: Checkpoint, device: torch.device, precision: str) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, device: torch.device, precision: str, encoder: Encoder
+    ) -> None:
         self.prompter, self.device = Prompter(checkpoint.model), device
-        network, self.precision = load_network(checkpoint, self.prompter, device, precision)
-        self.engine = Engine(dict.fromkeys(VIEWS, network), self.prompter.end)
+        networks, self.precision = load_networks(checkpoint, self.prompter, device, precision)
+        self.engine = Engine(networks, self.prompter.end)
+        self._specificity, self._cuts = Specificity(encoder), checkpoint.cuts
+        self._model, heads = checkpoint.model, checkpoint.folder / HEADS
+        self.heads = Heads.open(heads) if heads.exists() else None
 
     @cached_property
     def entailment(self) -> Entailment:
@@ -68,9 +77,7 @@ class PoolMaker:
             self._run([draft for pool in pools for draft in pool], sampling, watcher)
             for job, pool in zip(jobs, pools, strict=True):
                 # A second attempt takes the first one's place, so a pool keeps its size.
-                job.candidates = self._judged(
-                    job, [self._candidate(d) for d in pool], sampling.plain
-                )
+                job.candidates = self._judged(job, self._candidates(job, pool), sampling.plain)
                 if not sampling.plain:
                     job.candidates = _without_weakest(job.candidates, job.fact)
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
@@ -78,7 +85,7 @@ class PoolMaker:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)
             draft = Draft(job.prompts.views, self.prompter.reply(text)[:MAX_REPLY_TOKENS])
             self.engine.score([draft])
-            job.candidates.append(replace(self._candidate(draft), text=text, origin="fallback"))
+            job.candidates += self._candidates(job, [draft], [text], "fallback")
 
     def add(self, job: Job, replies: Sequence[str], plain: bool) -> None:
         drafts = [Draft(job.prompts.views, self.prompter.reply(text)) for text in replies]
@@ -88,10 +95,7 @@ class PoolMaker:
                     f"a reply has {len(draft.ids):,} tokens. Shorten it to {MAX_REPLY_TOKENS}."
                 )
         self.engine.score(drafts)
-        given = [
-            replace(self._candidate(draft), text=text, origin="given")
-            for draft, text in zip(drafts, replies, strict=True)
-        ]
+        given = self._candidates(job, drafts, replies, "given")
         job.candidates += self._judged(job, given, plain, earlier=job.candidates)
 
     def _run(self, drafts: list[Draft], sampling: Sampling, watcher: Watcher | None) -> None:
@@ -101,12 +105,36 @@ class PoolMaker:
 
         self.engine.sample(drafts, sampling, on_step)
 
+    def check_wrote(self, turn: Turn, candidate: Candidate) -> None:
+        """Another model's ids and scores would mean something else here."""
+        if turn.model != self._model or not self.prompter.wrote(candidate.ids, candidate.tokens):
+            raise UserError(
+                f"this turn comes from another model. Start with a checkpoint of {turn.model}."
+            )
+
     def _text(self, draft: Draft) -> str:
         return self.prompter.decode([i for i in draft.ids if i != self.prompter.end]).strip()
 
-    def _candidate(self, draft: Draft) -> Candidate:
-        logp = Views(*(np.round(draft.logp[view], 5) for view in VIEWS))
-        return Candidate(self._text(draft), self.prompter.pieces(draft.ids), draft.ids, logp)
+    def _candidates(
+        self, job: Job, drafts: Sequence[Draft], texts: Sequence[str] = (), origin: str = "sampled"
+    ) -> list[Candidate]:
+        texts = texts or [self._text(draft) for draft in drafts]
+        measures = self._specificity.measure(texts, job.history)
+        chances = self.heads.judge([*map(Reading.of, drafts)]) if self.heads else [{}] * len(texts)
+        cuts = self._cuts.get(group_of(job.fact))
+        return [
+            Candidate(
+                text,
+                self.prompter.pieces(draft.ids),
+                draft.ids,
+                Views(*(np.round(draft.logp[view], 5) for view in VIEWS)),
+                origin=origin,
+                measures=measured,
+                levels=levels_of(measured, cuts) if cuts else {},
+                plausibilities=judged,
+            )
+            for draft, text, measured, judged in zip(drafts, texts, measures, chances, strict=True)
+        ]
 
     def _judged(
         self, job: Job, candidates: list[Candidate], plain: bool, earlier: Sequence[Candidate] = ()

@@ -1,18 +1,22 @@
 """The record of a turn. Strategies, plots, saved chats and reports need nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from chatbot.levels import LEVELS, MEASURES, Levels
+from chatbot.numbers import number
 from chatbot.scores import SCORES, VIEWS, Views
-from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling, number
+from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
 from retrieval.errors import UserError
 from retrieval.facts import Match
 
 FORMAT = 1
+DAMAGES = ("phrase", "content", "connective", "function")  # each has a plausibility classifier
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,20 @@ class Candidate:
     logp: Views
     rejected: str | None = None
     origin: str = "sampled"  # or "given", or "fallback"
+    # These are empty where the checkpoint, or the release that made the record, had none.
+    measures: Mapping[str, float] = field(default_factory=dict)  # by the names in MEASURES
+    levels: Mapping[str, int] = field(default_factory=dict)  # that the measures fall in
+    plausibilities: Mapping[str, float] = field(default_factory=dict)  # DAMAGES, and the variants
+
+    @property
+    def specificity(self) -> float | None:
+        return self.measures.get("linguistic")
+
+    @property
+    def plausibility(self) -> float | None:
+        if not self.plausibilities:
+            return None
+        return round(fmean(self.plausibilities[kind] for kind in DAMAGES), 5)
 
     @cached_property
     def pmi(self) -> float:
@@ -63,6 +81,11 @@ class Candidate:
             **{score: getattr(self, score) for score in SCORES},
             "rejected": self.rejected,
             "origin": self.origin,
+            "specificity": self.specificity,
+            "plausibility": self.plausibility,
+            "measures": dict(self.measures),
+            "levels": dict(self.levels),
+            "plausibilities": dict(self.plausibilities),
         }
 
     @classmethod
@@ -74,7 +97,24 @@ class Candidate:
         if not (np.abs(logp) < 1e6).all():
             raise ValueError("a score is not a finite number")
         rejected, origin = _text_or_none(data["rejected"]), _text(data["origin"])
-        return cls(_text(data["text"]), tokens, ids, Views(*logp), rejected, origin)
+        measures = _numbers(data, "measures", MEASURES)
+        levels = {
+            m: int(number(data["levels"][m], "a level", 1, LEVELS))
+            for m in measures
+            if data.get("levels")
+        }
+        chances = _numbers(data, "plausibilities", DAMAGES)
+        return cls(
+            _text(data["text"]),
+            tokens,
+            ids,
+            Views(*logp),
+            rejected,
+            origin,
+            measures,
+            levels,
+            chances,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +173,7 @@ class Turn:
                 fact=None if data["fact"] is None else _match(data["fact"]),
                 candidates=candidates,
                 thresholds=Thresholds(**data["thresholds"]),
-                sampling=Sampling(**data["sampling"]),
+                sampling=_sampling(**data["sampling"]),
                 fact_note=_text(data["fact_note"]),
                 nearest=tuple(map(_match, data["nearest"])),
                 notes=tuple(map(_text, data["notes"])),
@@ -156,6 +196,16 @@ def check_format(found: object, known: int, what: str) -> None:
             f"this {what} has format {found!r:.20}, and this release reads {known}. "
             "Upgrade pcmi-chat."
         )
+
+
+def _numbers(data: Mapping[str, Any], key: str, needed: Sequence[str]) -> dict[str, float]:
+    """Either none, or at least the needed ones."""
+    found = data.get(key) or {}
+    return {_text(name): number(found[name], key) for name in (*needed, *found) if found}
+
+
+def _sampling(levels: Mapping[str, int] | None = None, **settings: Any) -> Sampling:
+    return Sampling(**settings, levels=Levels(**levels or {}))
 
 
 def _total(values: np.ndarray) -> float:

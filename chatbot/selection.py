@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chatbot.record import Candidate, Thresholds, Turn
+from chatbot.record import DAMAGES, Candidate, Thresholds, Turn
 from retrieval.errors import UserError
 
 Pool = list[Candidate]
@@ -79,6 +79,29 @@ def likelihood(pool: Pool, turn: Turn) -> Pick:
     return Pick(best, f"The model finds it likeliest: {best.logp.hk.mean():.2f} nats a token.")
 
 
+def plausibility(pool: Pool, turn: Turn) -> Pick:
+    best = max(pool, key=lambda c: c.plausibility or 0)
+    return Pick(
+        best, f"It reads most plausibly, by four classifiers' mean: {best.plausibility:.2f}."
+    )
+
+
+def plausibility_worst(pool: Pool, turn: Turn) -> Pick:
+    def worst(candidate: Candidate) -> float:
+        return min(candidate.plausibilities[kind] for kind in DAMAGES)
+
+    best = max(pool, key=worst)
+    return Pick(best, f"Its worst of four plausibility scores is the highest: {worst(best):.2f}.")
+
+
+def mmi_anti(pool: Pool, turn: Turn) -> Pick:
+    def score(candidate: Candidate) -> float:
+        return float(candidate.logp.hk.sum() - 0.5 * candidate.logp.none[:5].sum())
+
+    best = max(pool, key=score)
+    return Pick(best, f"It is likeliest once a stock opening is penalised: {score(best):.1f} nats.")
+
+
 def at_random(pool: Pool, turn: Turn) -> Pick:
     return Pick(random.Random(turn.seed).choice(pool), f"It was drawn by lot from {len(pool)}.")
 
@@ -86,6 +109,7 @@ def at_random(pool: Pool, turn: Turn) -> Pick:
 class Strategy(NamedTuple):
     label: str
     pick: Callable[[Pool, Turn], Pick]
+    needs_heads: bool = False
 
 
 STRATEGIES = {
@@ -95,6 +119,9 @@ STRATEGIES = {
     "max-pcmi-h": Strategy("Most history", max_pcmi_h),
     "max-pcmi-k": Strategy("Most fact", max_pcmi_k),
     "likelihood": Strategy("Likeliest", likelihood),
+    "plausibility": Strategy("Plausible", plausibility, needs_heads=True),
+    "plausibility-worst": Strategy("No weak spot", plausibility_worst, needs_heads=True),
+    "mmi-anti": Strategy("MMI-Anti", mmi_anti),
     "random": Strategy("Random", at_random),
 }
 
@@ -103,16 +130,22 @@ def select(turn: Turn, strategy: str | None = None, thresholds: Thresholds | Non
     """The same candidates, picked from again. No model runs."""
     strategy = known_strategy(strategy or turn.strategy)
     turn = replace(turn, thresholds=thresholds or turn.thresholds)
-    picks = {name: row.pick(pool_of(turn), turn) for name, row in STRATEGIES.items()}
+    pool = pool_of(turn)
+    judged = all(c.plausibilities for c in pool)
+    picks = {
+        name: row.pick(pool, turn)
+        for name, row in STRATEGIES.items()
+        if judged or not row.needs_heads
+    }
     choices = {name: turn.candidates.index(pick.candidate) for name, pick in picks.items()}
-    candidate, reason = picks[strategy]
+    stand_in = picks["max-pmi"].candidate, "This turn has no plausibility scores, so Max-PMI picks."
+    candidate, reason = picks.get(strategy, stand_in)
     if candidate.origin == "fallback":
         reason = "Every sampled candidate was rejected, twice over, so this is the fallback."
     elif candidate.rejected:
         reason = f"All the replies given were rejected, so all took part; {reason}"
-    return replace(
-        turn, strategy=strategy, chosen=choices[strategy], reason=reason, choices=choices
-    )
+    chosen = turn.candidates.index(candidate)
+    return replace(turn, strategy=strategy, chosen=chosen, reason=reason, choices=choices)
 
 
 def known_strategy(name: object) -> str:

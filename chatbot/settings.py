@@ -1,9 +1,10 @@
 """How a turn samples and picks, checked once for every interface."""
 
-import math
 from dataclasses import dataclass
 
+from chatbot.levels import UNSET, Levels
 from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS
+from chatbot.numbers import number
 from retrieval.errors import UserError
 
 DEFAULT_STRATEGY = "fused-pcmi"
@@ -33,10 +34,13 @@ class Sampling:
     max_tokens: int = 64
     guidance: float = 0.0  # how far each step leans toward tokens that the history explains
     plain: bool = False  # the paper's method: its temperature, no guards and no guidance
+    levels: Levels = UNSET  # they steer the sampling, and never change a reply's scores
 
     def __post_init__(self) -> None:
         if not isinstance(self.plain, bool):
             raise UserError("plain is neither true nor false. Give one of them.")
+        if not isinstance(self.levels, Levels):
+            raise UserError("levels is no Levels. Give Levels(...) or Levels.of(specificity).")
         if self.plain and self.temperature is USUAL_TEMPERATURE:
             object.__setattr__(self, "temperature", PAPER_TEMPERATURE)
         for name, (least, most) in RANGES.items():
@@ -53,18 +57,3 @@ class Sampling:
     def is_calibrated(self) -> bool:
         """The pool's size does not move the quartiles; every other setting does."""
         return self == Sampling(candidates=self.candidates, plain=self.plain)
-
-
-def number(value: object, name: str, least: float = -math.inf, most: float = math.inf) -> float:
-    """`value` if it is in range. Whole bounds ask for a whole number."""
-    whole = isinstance(least, int)
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float)
-        or not (least <= value <= most and abs(value) < 1e300)
-        or (whole and value != int(value))
-    ):
-        kind = "a whole number" if whole else "a number"
-        bounds = f" from {least:,} to {most:,}" if math.isfinite(least) else ""
-        raise UserError(f"{name} is {str(value)[:20]}. Give {kind}{bounds}.")
-    return int(value) if whole else float(value)

@@ -9,12 +9,14 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 from tqdm.auto import tqdm
 
 from retrieval.hub import model_folder
 from retrieval.paths import cache_folder
+from retrieval.precision import fast_dtype
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +28,9 @@ BATCH = 512  # facts between two writes to the cache
 
 
 class Encoder:
-    def __init__(self, model: str = MODEL, device: str = "cpu") -> None:
+    def __init__(self, model: str = MODEL) -> None:
         folder = model_folder(model)
-        self._model = SentenceTransformer(folder, device=device)
+        self._model = SentenceTransformer(folder, device="cpu")
         self._lock = threading.Lock()
         self._recent: dict[str, Vectors] = {}
         files = [
@@ -36,7 +38,7 @@ class Encoder:
             for path in sorted(Path(folder).glob("*.*"))
         ]
         self._cache_name = f"vectors-{_digest(repr((folder, files))).hex()[:16]}.sqlite"
-        self.size = len(self._encode(["size"])[0])
+        self.size = len(self.encode(["size"])[0])
 
     def messages(self, texts: Sequence[str]) -> Vectors:
         """Each message of a chat is encoded once, however many turns look back at it."""
@@ -44,14 +46,12 @@ class Encoder:
         new = [text for text, vector in known.items() if vector is None]
         found = {text: vector for text, vector in known.items() if vector is not None}
         if new:
-            found.update(zip(new, self._encode(new), strict=True))
+            found.update(zip(new, self.encode(new), strict=True))
             self._recent = (self._recent if len(self._recent) < REMEMBERED else {}) | found
         return np.stack([found[text] for text in texts])
 
-    def facts(self, texts: Sequence[str], cached: bool = True) -> Vectors:
+    def facts(self, texts: Sequence[str]) -> Vectors:
         """Encodes only what the cache lacks. A damaged cache is made anew."""
-        if not cached:
-            return self._through(":memory:", texts)
         path = cache_folder() / self._cache_name
         try:
             return self._through(path, texts)
@@ -60,7 +60,7 @@ class Encoder:
             path.unlink(missing_ok=True)
             return self._through(path, texts)
 
-    def _through(self, cache: Path | str, texts: Sequence[str]) -> Vectors:
+    def _through(self, cache: Path, texts: Sequence[str]) -> Vectors:
         vectors = np.zeros((len(texts), self.size), dtype=np.float32)
         keys = [_digest(text) for text in texts]
         with closing(sqlite3.connect(cache, timeout=60)) as db:
@@ -74,17 +74,32 @@ class Encoder:
             with tqdm(total=len(new), desc="Indexing facts", disable=len(new) < BATCH) as bar:
                 for start in range(0, len(new), BATCH):
                     rows = new[start : start + BATCH]
-                    vectors[rows] = self._encode([texts[row] for row in rows])
+                    vectors[rows] = self.in_bulk([texts[row] for row in rows])
                     with db:
                         pairs = [(keys[row], vectors[row].tobytes()) for row in rows]
                         db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", pairs)
                     bar.update(len(rows))
         return vectors
 
-    def _encode(self, texts: list[str]) -> Vectors:
+    def encode(self, texts: list[str]) -> Vectors:
         with self._lock:  # the tokeniser keeps state
-            vectors = self._model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(vectors, dtype=np.float32)
+            vectors = self._model.encode(texts, show_progress_bar=False, convert_to_tensor=True)
+        return torch.nn.functional.normalize(vectors.float()).numpy()
+
+    def in_bulk(self, texts: list[str]) -> Vectors:
+        """Quicker where the processor has bfloat16, but the batch moves each vector a little."""
+        with torch.autocast("cpu", enabled=fast_dtype(torch.device("cpu")) == torch.bfloat16):
+            return self.encode(texts)
+
+    def words(self, words: Sequence[str]) -> Vectors:
+        """Each word by itself, from the input embeddings of its pieces. No layer runs."""
+        table = self._model[0].auto_model.get_input_embeddings().weight.detach()
+        with self._lock:
+            pieces = self._model.tokenizer([*words, ""], add_special_tokens=False).input_ids[:-1]
+        ids = torch.tensor([i for word in pieces for i in word], dtype=torch.long)
+        starts = torch.tensor([0, *map(len, pieces)]).cumsum(0)[:-1]
+        vectors = torch.nn.functional.embedding_bag(ids, table, starts)
+        return torch.nn.functional.normalize(vectors.float()).numpy()
 
 
 def _digest(text: str) -> bytes:

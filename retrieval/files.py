@@ -1,4 +1,4 @@
-"""Text and JSON from the files that users bring, whatever their encoding and line ends."""
+"""Reading users' text and JSON, whatever the encoding and line ends, and writing safely."""
 
 import json
 import re
@@ -64,3 +64,10 @@ def read_records(path: Path, parse: Callable[[dict[str, Any]], T]) -> list[T]:
         except UserError as error:
             raise UserError(f"{path}, line {number}: {error}") from error
     return records
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A kill leaves the old file or the new one, and never a part."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.write_bytes(data)
+    draft.replace(path)

@@ -19,7 +19,7 @@ OTHER_FORMATS = ["onnx/*", "openvino/*"]
 
 def model_folder(name: str) -> str:
     """A cached model is used without asking the network, so start-up never waits for one."""
-    set_tqdm_hook(_quiet)  # downloads keep their progress bars
+    set_tqdm_hook(_quiet)  # here, since every load starts here; downloads keep their bars
     if Path(name).is_dir():
         return name
     try:

@@ -46,7 +46,7 @@ def shortlist(
     rows = index.nearest(
         np.stack([blend, said[0]]), max(SHORTLIST, least + len(history)) + len(told)
     )
-    facts, vectors = [index.facts[row].text for row in rows], index.vectors(rows)
+    facts, vectors = [index.facts[row].text for row in rows], index.vectors[rows]
     old = already_told(facts, vectors, encoder, history, told)
 
     cosines = vectors @ said.T

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from safetensors.numpy import load_file
 
-from retrieval.encoder import Encoder
+from retrieval.encoder import Encoder, Vectors
 from retrieval.facts import Fact, Match
 from retrieval.index import FactIndex
 from retrieval.intent import KINDS, kind_chances, message_features
@@ -61,14 +61,17 @@ class Retrieval:
 
 class Retriever:
     def __init__(
-        self, facts: Sequence[Fact], encoder: Encoder | None = None, cached: bool = True
+        self, facts: Sequence[Fact], encoder: Encoder | None = None, vectors: Vectors | None = None
     ) -> None:
-        self.facts, self.encoder, self._cached = facts, encoder or Encoder(), cached
+        """With no `vectors`, the facts are encoded when first needed, through the cache on disk."""
+        self.facts, self.encoder, self._vectors = facts, encoder or Encoder(), vectors
         self._weights = load_file(RANKER) | load_file(INTENT)
 
     @cached_property
     def index(self) -> FactIndex:
-        return FactIndex(self.facts, self.encoder, self._cached)
+        if self._vectors is None:
+            self._vectors = self.encoder.facts([fact.text for fact in self.facts])
+        return FactIndex(self.facts, self._vectors)
 
     def search(
         self, history: Sequence[str], top: int = SHOWN, told: Collection[str] = ()
@@ -138,7 +141,7 @@ class Retriever:
         rows = (
             np.random.default_rng(seed).choice(len(self.index.facts), count, replace=False).tolist()
         )
-        facts, vectors = [self.index.facts[row] for row in rows], self.index.vectors(rows)
+        facts, vectors = [self.index.facts[row] for row in rows], self.index.vectors[rows]
         old = already_told([fact.text for fact in facts], vectors, self.encoder, history, told)
         for i in np.flatnonzero(~old):
             relevance = float(vectors[i] @ self.encoder.messages(history[-1:])[0])

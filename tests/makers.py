@@ -12,13 +12,15 @@ from retrieval.facts import Match
 CASES = Path(__file__).with_name("cases")
 
 
-def candidate(pmi=10.0, pcmi_h=2.0, pmi_h=3.0, rejected=None, tokens=("Hello", " there")):
+def candidate(pmi=10.0, pcmi_h=2.0, pmi_h=3.0, rejected=None, tokens=("Hello", " there"), **more):
     """A candidate with these sums, spread evenly over its tokens and the end token."""
     count = len(tokens) + 1
     hk = np.full(count, -1.0)
     none = hk - pmi / count
     logp = Views(hk=hk, h=none + pmi_h / count, k=hk - pcmi_h / count, none=none)
-    return Candidate("".join(tokens), (*tokens, "<|im_end|>"), tuple(range(count)), logp, rejected)
+    return Candidate(
+        "".join(tokens), (*tokens, "<|im_end|>"), tuple(range(count)), logp, rejected, **more
+    )
 
 
 def turn(*candidates, message="I ran a marathon", fact="Marathons are long.", source="Marathon"):

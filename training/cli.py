@@ -1,21 +1,33 @@
 """The `pcmi-train` command. Models are imported late, so that help and mistakes answer at once."""
 
 import random
-from argparse import Namespace
-from collections.abc import Sequence
-from dataclasses import asdict, fields
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from chatbot.checkpoint import SHIPPED, Checkpoint
+from chatbot.checkpoint import HEADS, SHIPPED, Checkpoint
 from chatbot.console import DEVICES, Parser, emit, run, subcommand
+from chatbot.numbers import number
 from chatbot.saved import GALLERY, dump_chat, read_turns
 from chatbot.scores import VIEWS
-from chatbot.settings import number
 from retrieval.errors import UserError
-from training.examples import SPLITS, read_examples, read_split, write_splits, written_examples
+from training.examples import (
+    SPLITS,
+    read_examples,
+    read_split,
+    read_turns_with_facts,
+    shuffled,
+    write_splits,
+    written_examples,
+)
 from training.gallery import gallery_turns
-from training.recipe import Recipe
+from training.recipe import RECIPES, RULES, Recipe
 from training.topical_chat import SOURCES, read_folder
+
+if TYPE_CHECKING:
+    from chatbot.bot import Chatbot
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--written", action="store_true", help="add the project's model-written examples"
     )
     sub.add_argument("--repeat", type=int, default=1, metavar="N", help="those two, in training")
-    sub.add_argument("--rule", choices=("clean", "paper"), default="clean")
+    sub.add_argument("--rule", choices=RULES, default="clean")
     sub.add_argument(
         "--sources", nargs="+", choices=SOURCES, help="of facts (the TILs at hand, else wiki)"
     )
@@ -53,31 +65,52 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub.add_argument("--overwrite", action="store_true")
 
     sub = subcommand(commands, fit)
-    sub.add_argument("data", type=Path, metavar="DATA", help="what `pcmi-train data` wrote")
+    sub.add_argument(
+        "data", type=Path, metavar="DATA", help="what `pcmi-train data` wrote, or Topical-Chat"
+    )
     sub.add_argument("--out", type=Path, required=True, metavar="DIR")
     sub.add_argument("--from", dest="start_from", metavar="DIR", help="a checkpoint to go on from")
-    for field in fields(Recipe):
-        if field.default is not None:
-            option = f"--{field.name.replace('_', '-')}"
-            sub.add_argument(
-                option, type=type(field.default), default=field.default, help="(%(default)s)"
-            )
+    sub.add_argument("--recipe", choices=RECIPES, default="ours", help="sets the defaults below")
+    sub.add_argument("--rule", choices=RULES)
+    for name, default in vars(Recipe()).items():
+        option = f"--{name.replace('_', '-')}"
+        if isinstance(default, bool):
+            sub.add_argument(option, action=BooleanOptionalAction, help=f"({default})")
+        elif name not in ("rule", "start_from"):
+            sub.add_argument(option, type=type(default), help=f"({default})")
     sub.add_argument("--overwrite", action="store_true")
     sub.add_argument("--device", choices=DEVICES, default="auto")
 
-    sub = subcommand(commands, calibrate)
-    sub.add_argument("data", type=Path, metavar="DATA")
-    sub.add_argument("--checkpoint", type=Path, required=True, metavar="DIR")
-    sub.add_argument("--turns", type=int, default=100, metavar="N", help="(%(default)s)")
-    sub.add_argument("--device", choices=DEVICES, default="auto")
+    sub = _on_checkpoint(commands, plausibility, shipped=False)
+    sub.add_argument("--replies", type=int, default=2_000, metavar="N", help="(%(default)s)")
+    sub.add_argument("--cola", type=Path, metavar="FILE", help="also train the CoLA variant")
+    sub.add_argument("--overwrite", action="store_true")
 
-    sub = subcommand(commands, nll)
-    sub.add_argument("data", type=Path, metavar="DATA")
-    sub.add_argument("--checkpoint", type=Path, default=SHIPPED, metavar="DIR")
+    sub = _on_checkpoint(commands, calibrate, shipped=False)
+    sub.add_argument("--turns", type=int, default=100, metavar="N", help="(%(default)s)")
+
+    sub = _on_checkpoint(commands, evaluate)
+    sub.add_argument(
+        "--out", type=Path, default=Path("evaluation"), metavar="DIR", help="(%(default)s)"
+    )
+    sub.add_argument("--turns", type=int, default=300, metavar="N", help="(%(default)s)")
+    sub.add_argument(
+        "--dial-turns", type=int, default=40, metavar="N", help="for specificity (%(default)s)"
+    )
+    sub.add_argument(
+        "--ratings", type=Path, nargs="+", default=[], metavar="PATH", help="as USR or FED"
+    )
+    sub.add_argument("--prompts", type=Path, metavar="FILE", help="as PersonaChat's pairs.tsv")
+    sub.add_argument("--judge", metavar="MODEL", help="an entailment model, for contradictions")
+    sub.add_argument("--overwrite", action="store_true")
+
+    sub = _on_checkpoint(commands, nll)
     sub.add_argument("--split", choices=SPLITS, default="validation")
     sub.add_argument("--views", nargs="+", choices=VIEWS, default=VIEWS)
-    sub.add_argument("--device", choices=DEVICES, default="auto")
 
+    sub = subcommand(commands, specificity)
+    sub.add_argument("rated", type=Path, metavar="RATED", help="a folder of rated sentences")
+    sub.add_argument("folder", type=Path, metavar="TOPICAL_CHAT")
     subcommand(commands, gallery).add_argument(
         "turns", type=Path, metavar="TURNS", help="from `pcmi-chat reply`"
     )
@@ -97,7 +130,7 @@ def data(a: Namespace) -> None:
     repeats = int(number(a.repeat, "--repeat", 1, 100)) - 1
     examples += [example for example in examples if example.split == "train"] * repeats
     if a.folder:
-        from training.mining import RULES, guarded, mine
+        from training.mining import guarded, mine
 
         mined = mine(*read_folder(a.folder, a.sources, a.fact_table), RULES[a.rule])
         mined = guarded(mined) if a.guarded else mined
@@ -109,36 +142,79 @@ def data(a: Namespace) -> None:
 
 
 def fit(a: Namespace) -> None:
-    """Train one LoRA adapter for all four views. Run it again to resume."""
-    recipe = Recipe(**{field.name: getattr(a, field.name) for field in fields(Recipe)})
-    from training.fit import fit
+    """Train a checkpoint for the four views, with the levels. Run it again to resume."""
+    given = {name: getattr(a, name) for name in vars(Recipe()) if getattr(a, name) is not None}
+    recipe = replace(RECIPES[a.recipe], **given)
+    if (a.data / "conversations").is_dir():
+        from training.mining import mine
 
-    emit(fit(a.data, a.out, recipe, a.device, a.overwrite).figures)
+        mined = mine(*read_folder(a.data), RULES[recipe.rule])
+        train, validation = ([e for e in mined if e.split == split] for split in SPLITS[:2])
+        if not (train and validation):
+            raise UserError(f"{a.data} gives too few entities to split. Add conversations.")
+    else:
+        train, validation = read_split(a.data, "train"), read_split(a.data, "validation")
+    from training.fit import fit
+    from training.processes import join
+
+    _report(fit(train, validation, a.out, recipe, join(a.device), a.overwrite).figures)
+
+
+def plausibility(a: Namespace) -> None:
+    """Add plausibility heads to a checkpoint, and measure them on the test split."""
+    count = int(number(a.replies, "--replies", 1, 10**6))
+    # The adapter has not seen the validation replies, so they are most like sampled ones.
+    train = [e for split in ("validation", "train") for e in shuffled(read_split(a.data, split))]
+    test = shuffled(read_split(a.data, "test"))[: count // 3 + 1]
+    if (a.checkpoint / HEADS).exists() and not a.overwrite:
+        raise UserError(f"{a.checkpoint} has plausibility heads. Add --overwrite to replace them.")
+    from training.plausibility import fit_heads, read_cola
+
+    cola = shuffled(read_cola(a.cola))[:count] if a.cola else []
+    bot = _bot(a)
+    _report(fit_heads(bot.maker, bot.checkpoint, train[:count], test, cola))
 
 
 def calibrate(a: Namespace) -> None:
     """Sample validation turns, and store the quartiles of pcmi_h in the checkpoint."""
-    turns = int(number(a.turns, "--turns", 1, 10**6))
-    from chatbot.bot import Chatbot
+    count = int(number(a.turns, "--turns", 1, 10**6))
+    examples, bot = read_turns_with_facts(a.data, "validation")[:count], _bot(a)
     from training.calibrate import calibrate
 
-    bot = Chatbot(a.checkpoint, device=a.device)
-    calibrate(bot, a.data, turns)
-    emit({mode: asdict(pair) for mode, pair in bot.checkpoint.thresholds.items()})
+    calibrate(bot, examples)
+    _report({mode: asdict(pair) for mode, pair in bot.checkpoint.thresholds.items()})
+
+
+def evaluate(a: Namespace) -> None:
+    """Sample the test split, and write a report and its figures. Run it again to resume."""
+    count = int(number(a.turns, "--turns", 1, 10**6))
+    dial_turns = int(number(a.dial_turns, "--dial-turns", 0, 10**6))
+    examples = read_turns_with_facts(a.data, "test")
+    from training.evaluation.rated import read_rated
+    from training.evaluation.run import Plan, evaluate, read_prompts
+
+    files = [file for p in a.ratings for file in (sorted(p.glob("*.json")) or [p])]
+    rated = {file.name: read_rated(file) for file in files}
+    prompts = read_prompts(a.prompts) if a.prompts else []
+    evaluate(
+        _bot(a), Plan(examples, count, dial_turns, prompts, rated, a.judge), a.out, a.overwrite
+    )
+    _report({"report": str(a.out / "report.html"), "figures": str(a.out / "figures.json")})
 
 
 def nll(a: Namespace) -> None:
-    """Measure a checkpoint's loss on a whole split, in nats a reply token."""
-    checkpoint, examples = Checkpoint.open(a.checkpoint), read_split(a.data, a.split)
-    from chatbot.device import choose_device
-    from chatbot.prompts import Prompter
-    from training.fit import load_model
-    from training.loss import nll_by_view
+    """Measure a checkpoint's loss on a split's examples with a fact, in nats a reply token."""
+    examples = read_turns_with_facts(a.data, a.split)
+    from training.evaluation.nll import nll_by_view
 
-    model = (
-        load_model(checkpoint.model, choose_device(a.device), checkpoint).eval().merge_and_unload()
-    )
-    emit(nll_by_view(model, Prompter(checkpoint.model), examples, a.views))
+    _report(nll_by_view(_bot(a).maker, examples, a.views))
+
+
+def specificity(a: Namespace) -> None:
+    """Refit the word counts and the predictor of specificity in assets/, and measure it."""
+    from training.specificity import fit_specificity
+
+    emit(fit_specificity(a.rated, a.folder))
 
 
 def gallery(a: Namespace) -> None:
@@ -158,3 +234,31 @@ def intent(a: Namespace) -> None:
     from training.intent import fit_intent
 
     emit(fit_intent())
+
+
+def _on_checkpoint(
+    commands: Any, function: Callable[[Namespace], None], shipped: bool = True
+) -> ArgumentParser:
+    """A command that changes a checkpoint must be told which."""
+    sub = subcommand(commands, function)
+    sub.add_argument("data", type=Path, metavar="DATA", help="what `pcmi-train data` wrote")
+    sub.add_argument(
+        "--checkpoint", type=Path, default=SHIPPED, required=not shipped, metavar="DIR"
+    )
+    sub.add_argument("--device", choices=DEVICES, default="auto")
+    return sub
+
+
+def _bot(a: Namespace) -> "Chatbot":
+    Checkpoint.open(a.checkpoint)  # a wrong folder is named before torch loads
+    from chatbot.bot import Chatbot
+    from training.processes import join
+
+    return Chatbot(a.checkpoint, device=join(a.device).type)
+
+
+def _report(figures: dict[str, Any]) -> None:
+    from training.processes import is_main
+
+    if is_main():
+        emit(figures)

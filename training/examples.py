@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+import random
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from chatbot.request import parse_fact, parse_history, parse_text
 from retrieval.errors import UserError
 from retrieval.files import read_records
+
+T = TypeVar("T")
 
 SPLITS = ("train", "validation", "test")
 WRITTEN = Path(__file__).with_name("written")
@@ -64,3 +67,15 @@ def write_splits(examples: Iterable[Example], folder: Path) -> dict[str, list[Ex
         lines = (json.dumps(asdict(example), ensure_ascii=False) + "\n" for example in members)
         (folder / f"{split}.jsonl").write_text("".join(lines), encoding="utf-8")
     return splits
+
+
+def read_turns_with_facts(folder: Path, split: str) -> list[Example]:
+    """One example for each history and fact, in a fixed random order."""
+    found = {(e.history, e.fact): e for e in read_split(folder, split) if e.fact}
+    if not found:
+        raise UserError(f"{folder / split}.jsonl has no example with a fact. Give more data.")
+    return shuffled(list(found.values()))
+
+
+def shuffled(items: Sequence[T]) -> list[T]:
+    return random.Random(0).sample(items, len(items))

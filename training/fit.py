@@ -1,34 +1,32 @@
-"""Training one LoRA adapter for the four views and the no-fact prompt."""
+"""Training one model for the four views and the no-fact prompt, or one for each view."""
 
 import hashlib
-import json
 import logging
 import math
 import random
 import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, PeftModel, get_peft_model, get_peft_model_state_dict
+from accelerate import PartialState
 from peft.helpers import disable_input_dtype_casting
-from safetensors.torch import save_file
-from transformers import (
-    AutoModelForCausalLM,
-    ProgressCallback,
-    Trainer,
-    TrainingArguments,
-    set_seed,
-)
+from transformers import ProgressCallback, Trainer, TrainingArguments, set_seed
 
-from chatbot.checkpoint import ADAPTER, ADAPTER_CONFIG, MANIFEST, Checkpoint
-from chatbot.device import choose_device, fast_dtype
+from chatbot.checkpoint import FILES, HEADS, LEVEL_TABLE, MANIFEST, Checkpoint
+from chatbot.levels import UNSET, Cuts, Levels
 from chatbot.prompts import Prompter
+from chatbot.scores import VIEWS
 from retrieval.errors import UserError
-from retrieval.hub import model_folder
-from training.examples import Example, read_split
-from training.loss import collate, nll_by_view, reply_nll, training_rows
+from retrieval.precision import fast_dtype
+from training.examples import Example
+from training.learner import Learner
+from training.levels import cut_into_levels
+from training.processes import is_main, once, own_share, pooled
 from training.recipe import Recipe
+from training.rows import BLANK, collate, row, training_rows
 
 log = logging.getLogger(__name__)
 
@@ -36,102 +34,153 @@ PROGRESS = "progress"  # the Trainer's own state, kept inside the output folder 
 SAVE_EVERY = 25  # steps
 
 
+@dataclass(frozen=True)
+class _Run:
+    recipe: Recipe
+    train: list[tuple[Example, Levels]]
+    validation: list[Example]
+    device: torch.device
+
+
 def fit(
-    data: Path, out: Path, recipe: Recipe, device_name: str = "auto", overwrite: bool = False
+    train: list[Example],
+    validation: list[Example],
+    out: Path,
+    recipe: Recipe,
+    device: torch.device,
+    overwrite: bool = False,
 ) -> Checkpoint:
-    train, validation = read_split(data, "train"), read_split(data, "validation")
-    validation = random.Random(recipe.seed).sample(
-        validation, min(len(validation), recipe.validation_examples)
-    )
-    device = choose_device(device_name)
+    count = min(len(validation), recipe.validation_examples)
+    validation = random.Random(recipe.seed).sample(validation, count)
     start = Checkpoint.open(Path(recipe.start_from)) if recipe.start_from else None
-    if start and start.folder.resolve() == out.resolve():
-        raise UserError("--from and the output are the same folder. Give another output folder.")
+    if start and start.folder.resolve().is_relative_to(out.resolve()):
+        raise UserError("--from lies in the output folder. Give another output folder.")
+    if start and (start.part("hk").kind == "full") != recipe.full:
+        option = "Leave out" if recipe.full else "Add"
+        raise UserError(f"{start.folder} holds weights of another kind. {option} --full.")
+    if start and start.kind == "separate" and not recipe.separate:
+        raise UserError(f"{start.folder} holds four models. Add --separate.")
     base = start.model if start else recipe.model
     if Path(base).is_dir():
         base = str(Path(base).resolve())  # so that the checkpoint opens from any folder
-    prompter = Prompter(base)
-    resume_from = _claim(out, _fingerprint(recipe, train), overwrite)
+    Prompter(base)  # a wrong name is refused before anything is overwritten
+    fingerprint = hashlib.sha256(
+        repr((recipe, train, PartialState().num_processes)).encode()
+    ).hexdigest()
+    once(lambda: _claim(out, fingerprint, overwrite))
+
+    unlevelled: tuple[list[Levels], Cuts] = [UNSET] * len(train), {}
+    levels, cuts = once(
+        lambda: cut_into_levels(train, recipe.seed) if recipe.levels else unlevelled
+    )
+    run = _Run(recipe, list(zip(train, levels, strict=True)), validation, device)
+    kind = "full" if recipe.full else "adapter"
+    figures = {"recipe": recipe.public(), "training_examples": len(train)}
+    result = Checkpoint(out, base, {}, figures, "separate" if recipe.separate else kind, cuts)
+    if recipe.separate:
+        nll: dict[str, float] = {}
+        for view in VIEWS:
+            part = Checkpoint(out / view, base, kind=kind, cuts=cuts if view == "hk" else {})
+            _train(run, part, start and start.part(view), [view])
+            nll = part.figures["validation_nll"] | nll
+        result.figures["validation_nll"] = nll
+        once(result.save)
+    else:
+        _train(run, result, start, VIEWS)
+    once(lambda: shutil.rmtree(out / PROGRESS))
+    return result
+
+
+def _train(run: _Run, best: Checkpoint, start: Checkpoint | None, views: Sequence[str]) -> None:
+    """Leaves the weights with the best validation loss in `best`."""
+    recipe, folder = run.recipe, best.folder
+    progress = folder / PROGRESS
+    if once((folder / MANIFEST).exists):
+        best.figures |= once(lambda: Checkpoint.open(folder).figures)
+        if not once(progress.exists):
+            return  # one of four models, which a killed run had finished
+    progress.mkdir(parents=True, exist_ok=True)
 
     set_seed(recipe.seed)
-    model = load_model(base, device, start, recipe.rank)
-    rows = training_rows(prompter, train, recipe.epochs, recipe.seed)
+    prompter, model = Prompter(best.model), Learner(best.model, run.device, start, recipe)
+    rows = training_rows(prompter, run.train, views, recipe.epochs, recipe.seed)
+    step_rows = recipe.batch_size * PartialState().num_processes
+    if step_rows > recipe.batch_size:  # or the last step would be filled up with repeats
+        rows += [BLANK] * (-len(rows) % step_rows)
     arguments = TrainingArguments(
-        output_dir=str(out / PROGRESS),
+        output_dir=str(progress),
         num_train_epochs=1,  # the rows already hold every epoch
         per_device_train_batch_size=recipe.batch_size,
         train_sampling_strategy="group_by_length",
         learning_rate=recipe.learning_rate,
         warmup_steps=0.03,
-        bf16=fast_dtype(device) == torch.bfloat16,
-        use_cpu=device.type == "cpu",
+        bf16=fast_dtype(run.device) == torch.bfloat16,
+        use_cpu=run.device.type == "cpu",
         eval_strategy="steps",
-        eval_steps=math.ceil(math.ceil(len(rows) / recipe.batch_size) / recipe.evaluations),
+        eval_steps=math.ceil(math.ceil(len(rows) / step_rows) / recipe.evaluations),
         save_steps=SAVE_EVERY,
         save_total_limit=2,
         logging_steps=SAVE_EVERY,
         disable_tqdm=False,
         remove_unused_columns=False,
         dataloader_pin_memory=False,
+        ddp_find_unused_parameters=False,
         report_to="none",
         seed=recipe.seed,
     )
-    trainer = _ReplyTrainer(model, arguments, collate, train_dataset=rows, eval_dataset=validation)
-    trainer.prompter = prompter
-    trainer.best = Checkpoint.open(out) if (out / MANIFEST).exists() else Checkpoint(out, base)
-    trainer.best.figures |= {"recipe": recipe.public(), "training_examples": len(train)}
+    arguments._n_gpu = min(arguments.n_gpu, 1)  # more need `accelerate launch`, not DataParallel
+    trainer = _ReplyTrainer(
+        model, arguments, collate, train_dataset=rows, eval_dataset=run.validation
+    )
+    trainer.prompter, trainer.best, trainer.views = prompter, best, views
     trainer.remove_callback(ProgressCallback)
     trainer.add_callback(_Progress)
-    log.info("Training on %s examples, on the %s", f"{len(train):,}", device.type)
+    log.info("Training %s on %s examples", ", ".join(views), f"{len(run.train):,}")
     with disable_input_dtype_casting(model):  # autocast does it, once
-        trainer.train(resume_from_checkpoint=resume_from)
+        trainer.train(resume_from_checkpoint=once(lambda: _last_save(progress)))
     if trainer.evaluated_at != trainer.state.global_step:
         trainer.evaluate()
-    shutil.rmtree(out / PROGRESS)
-    return trainer.best
-
-
-def load_model(base: str, device: torch.device, start: Checkpoint | None, rank: int = 16) -> Any:
-    """The base in the device's fast precision, under a float32 adapter that is new or `start`'s."""
-    model = AutoModelForCausalLM.from_pretrained(
-        model_folder(base),
-        dtype=fast_dtype(device),
-        use_safetensors=True,
-        # On a CPU, the fused attention kernel trains three times slower in bfloat16.
-        attn_implementation="eager" if device.type == "cpu" else None,
-    ).to(device)
-    if start:
-        return PeftModel.from_pretrained(model, str(start.folder), is_trainable=True)
-    config = LoraConfig(
-        task_type="CAUSAL_LM",
-        r=rank,
-        lora_alpha=2 * rank,
-        target_modules="all-linear",
-        fan_in_fan_out=model.config.model_type == "gpt2",
-    )
-    return get_peft_model(model, config)
+    if recipe.separate:
+        once(lambda: shutil.rmtree(progress))
 
 
 class _ReplyTrainer(Trainer):
     prompter: Prompter
     best: Checkpoint
+    views: Sequence[str]
     evaluated_at = -1
 
     def compute_loss(self, model: Any, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        return reply_nll(model, **inputs).mean()
+        losses = model(**inputs)
+        return losses.sum() / max(len(losses), 1)
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
         """Measures each view, and keeps the weights if the views' mean is the best so far."""
-        model: Any = self.model
-        examples: Any = self.eval_dataset
-        nll = nll_by_view(model.eval(), self.prompter, examples)
-        self.evaluated_at = self.state.global_step
+        nll = {}
+        for name, view in (*zip(self.views, self.views, strict=True), ("no_fact", self.views[0])):
+            examples = [e for e in self.eval_dataset if (e.fact is None) == (name == "no_fact")]
+            if losses := pooled(self._losses(own_share(examples), view)):
+                nll[name] = round(sum(losses) / len(losses), 4)
+        self.evaluated_at, self.control.should_evaluate = self.state.global_step, False
         self.log({f"validation_{view}": value for view, value in nll.items()})
         best = self.best.figures.get("validation_nll")
         if best is None or sum(nll.values()) < sum(best.values()):
             self.best.figures |= {"validation_nll": nll, "step": self.state.global_step}
-            _save(model, self.best)
+            if is_main():
+                self.model.save(self.best, self.best.folder / PROGRESS)
         return nll
+
+    @torch.no_grad()
+    def _losses(self, examples: Sequence[Example], view: str) -> list[float]:
+        rows = sorted(
+            (row(self.prompter, e, view) for e in examples), key=lambda r: len(r["labels"])
+        )
+        size, losses = self.args.per_device_train_batch_size, []
+        for start in range(0, len(rows), size):
+            batch = self._prepare_inputs(collate(rows[start : start + size]))
+            with self.accelerator.autocast():
+                losses += self.model.eval()(**batch).tolist()
+        return losses
 
 
 class _Progress(ProgressCallback):
@@ -139,45 +188,38 @@ class _Progress(ProgressCallback):
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **kwargs: Any) -> None:
         shown = {k: v for k, v in logs.items() if k == "loss" or k.startswith("validation")}
-        if shown:
+        if shown and state.is_world_process_zero:
             figures = ", ".join(f"{name} {value:.3f}" for name, value in shown.items())
             log.info("step %d: %s", state.global_step, figures)
 
 
-def _save(model: Any, checkpoint: Checkpoint) -> None:
-    """The adapter in float16, at half the size, and with no trace of where the base was cached."""
-    weights = {k: v.half().cpu().contiguous() for k, v in get_peft_model_state_dict(model).items()}
-    draft = checkpoint.folder / PROGRESS / ADAPTER
-    save_file(weights, draft)
-    config = model.peft_config["default"].to_dict()
-    config |= {"base_model_name_or_path": checkpoint.model, "inference_mode": True}
-    config["target_modules"] = sorted({name.split(".")[-1] for name in config["target_modules"]})
-    (checkpoint.folder / ADAPTER_CONFIG).write_text(json.dumps(config, indent=2) + "\n")
-    draft.replace(checkpoint.folder / ADAPTER)
-    checkpoint.save()
+def _last_save(progress: Path) -> str | None:
+    """The Trainer writes its state file last, so a save that was cut short has none."""
+    saves = [path.parent for path in progress.glob("checkpoint-*/trainer_state.json")]
+    last = max(saves, key=lambda path: int(path.name.split("-")[1]), default=None)
+    if last:
+        log.info("Resuming from step %s", last.name.split("-")[1])
+    return str(last) if last else None
 
 
-def _fingerprint(recipe: Recipe, train: list[Example]) -> str:
-    return hashlib.sha256(repr((recipe, train)).encode()).hexdigest()
-
-
-def _claim(out: Path, fingerprint: str, overwrite: bool) -> str | None:
-    """Readies `out` for this run, and gives the saved state to resume from, if there is one."""
-    progress = out / PROGRESS
-    stamp = progress / "fingerprint"
-    if not overwrite and stamp.exists() and stamp.read_text() == fingerprint:
-        # The Trainer writes its state file last, so a save that was cut short has none.
-        saves = [path.parent for path in progress.glob("checkpoint-*/trainer_state.json")]
-        last = max(saves, key=lambda path: int(path.name.split("-")[1]), default=None)
-        if last:
-            log.info("Resuming from step %s", last.name.split("-")[1])
-        return str(last) if last else None
-    if not overwrite and (stamp.exists() or (out / ADAPTER).exists()):
-        held = "an unfinished run with other data or settings" if stamp.exists() else "a checkpoint"
+def _claim(out: Path, fingerprint: str, overwrite: bool) -> None:
+    """Readies `out` for this run, unless it holds the same run, unfinished."""
+    stamp = out / PROGRESS / "fingerprint"
+    if stamp.exists() and stamp.read_text() == fingerprint:
+        return
+    folders = [out, *(out / view for view in VIEWS)]
+    weights = [path for folder in folders for path in folder.glob("*.safetensors")]
+    if not overwrite and (stamp.exists() or weights):
+        held = (
+            "an unfinished run with other data, settings or processes"
+            if stamp.exists()
+            else "a checkpoint"
+        )
         raise UserError(f"{out} holds {held}. Give another folder, or add --overwrite.")
-    if stamp.exists():
-        shutil.rmtree(progress)
-    (out / MANIFEST).unlink(missing_ok=True)
-    progress.mkdir(parents=True, exist_ok=True)
+    for folder in folders:
+        if stamp.exists() or folder != out:
+            shutil.rmtree(folder / PROGRESS, ignore_errors=True)
+        for name in (MANIFEST, *FILES["adapter"], *FILES["full"], LEVEL_TABLE, HEADS):
+            (folder / name).unlink(missing_ok=True)
+    stamp.parent.mkdir(parents=True, exist_ok=True)
     stamp.write_text(fingerprint)
-    return None

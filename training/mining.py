@@ -4,27 +4,15 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from chatbot.guards import Situation, objection
 from retrieval.errors import UserError
 from training.examples import Example
+from training.recipe import Rule
 from training.topical_chat import Conversation
 
-
-@dataclass(frozen=True)
-class Rule:
-    match: float  # the least cosine between a reply and its fact
-    earlier: float  # both earlier utterances stay under this, or the reply only reacts to the fact
-    per_fact: int | None
-
-
-RULES = {
-    "clean": Rule(match=0.3, earlier=0.2, per_fact=20),
-    "paper": Rule(match=0.12, earlier=float("inf"), per_fact=None),
-}
 NO_MATCH = 0.12
 NO_FACT_SHARE = 0.1  # no-fact examples for each example with a fact
 # Speakers also retell facts that we have no text for. These marks give most of them away.

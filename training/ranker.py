@@ -30,9 +30,11 @@ def fit_ranker(topical_chat: Path) -> dict[str, Any]:
     encoder = Encoder()
     conversations, entities = read_folder(topical_chat, ["table"])
     turns = new_fact_turns([c.utterances for c in conversations], entities)
-    index = FactIndex([Fact(text) for text in entities], encoder)
+    index = Retriever([Fact(text) for text in entities], encoder).index
     written = [example for example in written_examples() if example.fact]
-    written_index = FactIndex([Fact(text) for text in {e.fact or "": 0 for e in written}], encoder)
+    written_index = Retriever(
+        [Fact(text) for text in {e.fact or "": 0 for e in written}], encoder
+    ).index
 
     train = _capped([turn for turn in turns if turn.split == "train"], TRAINING_PER_FACT)
     lists = _lists(index, encoder, train) + _lists(written_index, encoder, written)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +10,10 @@ from typing import Any
 from retrieval.errors import UserError
 from retrieval.facts import MAX_FACT_CHARS
 from retrieval.files import read_object, read_text
+from retrieval.words import sentences
 
 SOURCES = ("post-build", "table", "wiki")
 LEADS = ("shortened_wiki_lead_section", "summarized_wiki_lead_section")
-SENTENCE_END = re.compile(r"(?<=[a-z)\]\d]{2}[.!?])\s+(?=[A-Z])")
 
 
 @dataclass(frozen=True)
@@ -109,6 +108,6 @@ def _wiki_facts(path: Path, readings: dict[str, Any]) -> list[tuple[str, str]]:
         (entity, sentence)
         for entity, versions in leads.items()
         for lead in versions
-        for sentence in SENTENCE_END.split(lead)
+        for sentence in sentences(lead)
         if 6 <= len(sentence.split()) <= 60
     ]

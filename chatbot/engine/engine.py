@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,14 +16,21 @@ from chatbot.engine.guesses import Guesser
 from chatbot.engine.network import Network
 from chatbot.engine.sampling import sample_token
 from chatbot.engine.tree import Tree
+from chatbot.levels import UNSET, Levels
 from chatbot.prompts import Ids
-from chatbot.scores import VIEWS
 from chatbot.settings import Sampling
 
 GROUP = 20  # replies decoded together; beyond this, attention costs what the batch saves
 GROUP_TOKENS = 5_120  # the most that a group may put in the cache, guesses aside
 SCORED_TOKENS = 1_024  # in the cache at once, prompts aside
 LOGIT_ROWS = 128  # each is as wide as the vocabulary
+
+
+class Lane(NamedTuple):
+    """One way to read a reply. Only a lane with its levels unset gives scores."""
+
+    view: str
+    levels: Levels = UNSET
 
 
 @dataclass
@@ -32,6 +40,7 @@ class Draft:
     prompts: Mapping[str, Ids]  # by view
     ids: Ids = ()
     logp: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    hidden: Tensor | None = None  # (ids, width): the states that predict them, in the none view
     random: np.random.Generator = field(default_factory=np.random.default_rng)
 
 
@@ -54,13 +63,15 @@ class Engine:
         Only the views that steer the sampling are decoded step by step. The others cost less
         afterwards, in large batches.
         """
-        steering = ("hk", "k") if sampling.guidance else ("hk",)
-        size = min(GROUP, GROUP_TOKENS // (sampling.max_tokens * len(steering)))
+        lanes = [Lane("hk", sampling.levels)]
+        if sampling.guidance:
+            lanes = list(dict.fromkeys([*lanes, Lane("hk"), Lane("k")]))
+        size = min(GROUP, GROUP_TOKENS // (sampling.max_tokens * len(lanes)))
         with self._running():
             for start in range(0, len(drafts), size):
                 group = drafts[start : start + size]
                 self._restart(group)
-                self._decode(group, steering, sampling, on_step)
+                self._decode(group, lanes, sampling, on_step)
                 self._score(group)
 
     def score(self, drafts: Sequence[Draft]) -> None:
@@ -80,7 +91,7 @@ class Engine:
     def _decode(
         self,
         drafts: Sequence[Draft],
-        views: tuple[str, ...],
+        lanes: Sequence[Lane],
         sampling: Sampling,
         on_step: Callable[[], None],
     ) -> None:
@@ -90,17 +101,20 @@ class Engine:
         while live:
             plans = []
             for draft in live:
-                guess = guessers[draft.prompts["hk"]].guess(draft.ids, len(live) * len(views))
-                paths = [self._path(view, draft.prompts, draft.ids + guess) for view in views]
+                guess = guessers[draft.prompts["hk"]].guess(draft.ids, len(live) * len(lanes))
+                paths = [self._path(lane, draft.prompts, draft.ids + guess) for lane in lanes]
                 plans.append((draft, guess, list(zip(*paths, strict=True))[len(draft.ids) :]))
             rows = _rows([place for _, _, steps in plans for places in steps for place in places])
             for draft, guess, steps in plans:
                 for places, guessed in zip(steps, (*guess, None), strict=True):
-                    logp = {view: rows[place] for view, place in zip(views, places, strict=True)}
-                    token = sample_token(logp["hk"], logp.get("k"), sampling, draft.random.random())
+                    logp = {lane: rows[place] for lane, place in zip(lanes, places, strict=True)}
+                    tilt = logp[Lane("hk")] - logp[Lane("k")] if sampling.guidance else None
+                    token = sample_token(logp[lanes[0]], tilt, sampling, draft.random.random())
                     draft.ids += (token,)
-                    for view in views:
-                        draft.logp[view].append(float(logp[view][token]))
+                    for (view, levels), row in logp.items():
+                        # `_score` runs the none view in any case, for its hidden states.
+                        if not (levels or draft.prompts[view] == draft.prompts["none"]):
+                            draft.logp[view].append(float(row[token]))
                     guessers[draft.prompts["hk"]].learn(draft.ids)
                     if token == self._end or len(draft.ids) == sampling.max_tokens:
                         live = [other for other in live if other is not draft]
@@ -112,14 +126,11 @@ class Engine:
     def _score(self, drafts: Sequence[Draft]) -> None:
         """Fills in the views that the drafts lack."""
         asks = []
-        for view in VIEWS:
+        for view in ("none", "hk", "h", "k"):  # the heads need the none view run
             for draft in (draft for draft in drafts if view in draft.prompts):
                 # With no fact, views come in equal pairs. They must agree to the last digit.
-                twin = next(
-                    other
-                    for other in (*draft.logp, *draft.prompts)
-                    if self._same(draft, view, other)
-                )
+                prompts = draft.prompts
+                twin = next(v for v in (*draft.logp, view) if prompts[v] == prompts[view])
                 if twin != view:
                     draft.logp[view] = draft.logp[twin]
                 elif not draft.logp[view]:
@@ -129,8 +140,10 @@ class Engine:
             batch = asks[start : start + size]
             self._restart(drafts)
             wanted: dict[Tree, list[tuple[int, int, list[float]]]] = defaultdict(list)
-            for view, draft in batch:
-                path = self._path(view, draft.prompts, draft.ids[:-1])
+            paths = [self._path(Lane(view), draft.prompts, draft.ids[:-1]) for view, draft in batch]
+            for (view, draft), path in zip(batch, paths, strict=True):
+                if view == "none":
+                    draft.hidden = self._trees[view].hidden([node for _, node in path]).cpu()
                 for (tree, node), token in zip(path, draft.ids, strict=True):
                     wanted[tree].append((node, token, draft.logp[view]))
             for tree, entries in wanted.items():
@@ -141,14 +154,11 @@ class Engine:
                     for target, value in zip(targets, values.tolist(), strict=True):
                         target.append(value)
 
-    def _same(self, draft: Draft, view: str, other: str) -> bool:
-        same_prompt = draft.prompts[view] == draft.prompts[other]
-        return same_prompt and self._trees[view] is self._trees[other]
-
-    def _path(self, view: str, prompts: Mapping[str, Ids], ids: Ids) -> list[tuple[Tree, int]]:
+    def _path(self, lane: Lane, prompts: Mapping[str, Ids], ids: Ids) -> list[tuple[Tree, int]]:
         """The nodes that predict each of `ids`, and the token after them."""
-        tree = self._trees[view]
-        return [(tree, node) for node in tree.add(prompts[view] + ids)[-len(ids) - 1 :]]
+        tree, prompt = self._trees[lane.view], prompts[lane.view]
+        whole = lane.levels.mark(prompt + ids, len(prompt)) if lane.levels else prompt + ids
+        return [(tree, node) for node in tree.add(whole)[-len(ids) - 1 :]]
 
     def _restart(self, drafts: Sequence[Draft]) -> None:
         prompts: dict[Tree, dict[Ids, None]] = defaultdict(dict)

@@ -15,6 +15,7 @@ from retrieval.errors import UserError
 Linear = Callable[[Tensor], Tensor]
 
 MIXED = 64  # channels that share out an outlier among themselves
+EXACT_TOKENS = 16  # of each row, whose logits are computed again without rounding
 TYPICAL_ROWS = 16  # a hint to oneDNN for the layout of the weights
 
 
@@ -89,6 +90,21 @@ LINEARS: dict[str, Callable[[Tensor], Linear]] = {
     "float16": float16,
     "float32": float32,
 }
+
+
+def output_layer(weight: Tensor, linear: Callable[[Tensor], Linear]) -> Linear:
+    """Rounding here would go straight into every score, so the likely tokens are always exact."""
+    if linear is not Int8Linear:
+        return float32(weight.float())
+    rough = Int8Linear(weight.to(torch.float32, copy=True))
+
+    def logits(x: Tensor) -> Tensor:
+        y = rough(x)
+        likely = y.topk(EXACT_TOKENS, sorted=False).indices
+        exact = torch.bmm(x[:, None], F.embedding(likely, weight).float().mT)
+        return y.scatter_(1, likely, exact[:, 0])
+
+    return logits
 
 
 def _int8_pack(weight: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from chatbot.engine.linear import Linear, float32
+from chatbot.engine.linear import Linear, output_layer
 from chatbot.engine.network import Step, Weights, new_cache
 from chatbot.prompts import Ids
 from retrieval.errors import UserError
@@ -55,6 +55,7 @@ class LlamaNetwork:
         self.device, self.config = device, weights.model.config
         self._group = self.config.num_attention_heads // self.config.num_key_value_heads
         self._embedding = weights.model.get_input_embeddings().weight.to(device, copy=True)
+        self._levels = weights.levels.to(device)
         self._frequencies = weights.model.model.rotary_emb.inv_freq.float().to(device)
 
         order = torch.arange(len(sample), device=device)
@@ -68,9 +69,10 @@ class LlamaNetwork:
             x = layer(x, context, cache)
             layer.start = cache[0].clone()
             self._layers.append(layer)
-        head = weights.model.get_output_embeddings().weight * weights.merged("model.norm.weight")
-        # The output layer stays exact, since its rounding would go straight into every score.
-        self._head = float32(head.to(device))
+        self._gain = weights.merged("model.norm.weight").to(device)
+        head = weights.model.get_output_embeddings().weight
+        tied = head is weights.model.get_input_embeddings().weight
+        self._head = output_layer(self._embedding if tied else head.to(device), linear)
         if not self.logits(x).isfinite().all():
             raise UserError("this model's numbers overflow here. Start with --precision float32.")
 
@@ -81,13 +83,13 @@ class LlamaNetwork:
         return x
 
     def logits(self, hidden: Tensor) -> Tensor:
-        return self._head(_normed(hidden, self.config.rms_norm_eps))
+        return self._head(_normed(hidden, self.config.rms_norm_eps).mul_(self._gain))
 
     def _start(self, step: Step) -> tuple[Tensor, Context]:
         angles = (step.positions[:, None] * self._frequencies)[:, None, None]
         turn = torch.complex(angles.cos(), angles.sin())
         blocks = _blocks(step.visible, self._group)
-        return self._embedding[step.tokens].float(), Context(turn, step.slots, blocks)
+        return self._levels(step.tokens, self._embedding), Context(turn, step.slots, blocks)
 
 
 @dataclass

@@ -1,5 +1,7 @@
 """From a checkpoint to the fastest network that the device can run."""
 
+from pathlib import Path
+
 import torch
 
 from chatbot.checkpoint import Checkpoint
@@ -10,6 +12,7 @@ from chatbot.engine.llama import LlamaNetwork, is_plain_llama
 from chatbot.engine.network import Network, Weights
 from chatbot.engine.stock import StockNetwork
 from chatbot.prompts import Ids, Prompter
+from chatbot.scores import VIEWS
 from retrieval.errors import UserError
 
 ARCHITECTURES = ("llama", "gpt2")
@@ -48,6 +51,18 @@ def load_network(
         return StockNetwork(weights, device), "float32"
     network = LlamaNetwork(weights, device, LINEARS[precision], _sample(prompter))
     return StaticNetwork(network) if device.type == "cuda" else network, precision
+
+
+def load_networks(
+    checkpoint: Checkpoint, prompter: Prompter, device: torch.device, precision: str = "auto"
+) -> tuple[dict[str, Network], str]:
+    """By view. Views that share weights share a network."""
+    networks: dict[Path, Network] = {}
+    parts = {view: checkpoint.part(view) for view in VIEWS}
+    for part in parts.values():
+        if part.folder not in networks:
+            networks[part.folder], used = load_network(part, prompter, device, precision)
+    return {view: networks[part.folder] for view, part in parts.items()}, used
 
 
 def _sample(prompter: Prompter) -> Ids:

@@ -1,6 +1,6 @@
 """What the engine needs from a language model, and the loading of its weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 from transformers import AutoModelForCausalLM
 
-from chatbot.checkpoint import ADAPTER, ADAPTER_CONFIG, Checkpoint
+from chatbot.checkpoint import ADAPTER, ADAPTER_CONFIG, LEVEL_TABLE, Checkpoint
+from chatbot.engine.embedding import LevelTable
 from retrieval.errors import UserError, first_line
 from retrieval.files import read_object
 from retrieval.hub import model_folder
@@ -18,7 +19,7 @@ from retrieval.hub import model_folder
 class Step(NamedTuple):
     """The tokens of one forward pass. They may belong to any number of sequences."""
 
-    tokens: Tensor  # (rows,)
+    tokens: Tensor  # (rows,) with their levels
     positions: Tensor  # (rows,)
     slots: Tensor  # (rows,) where in the cache each row's key and value go
     visible: Tensor  # (rows, slots) whom each row attends to
@@ -43,27 +44,34 @@ def new_cache(config: Any, slots: int, device: torch.device) -> Tensor:
 
 @dataclass
 class Weights:
-    """A base model and its adapter, merged a matrix at a time so that memory stays low."""
+    """A model and its adapter, merged a matrix at a time so that memory stays low."""
 
     model: Any
-    adapter: dict[str, Tensor]
-    scale: float
-    transposed: bool
+    levels: LevelTable  # all zeros in a checkpoint without levels
+    adapter: dict[str, Tensor] = field(default_factory=dict)
+    scale: float = 1.0
+    transposed: bool = False
 
     @classmethod
     def open(cls, checkpoint: Checkpoint) -> "Weights":
-        config = read_object(checkpoint.folder / ADAPTER_CONFIG)
+        folder, full = checkpoint.folder, checkpoint.kind == "full"
         try:
-            adapter = load_file(checkpoint.folder / ADAPTER)
+            model = AutoModelForCausalLM.from_pretrained(
+                folder if full else model_folder(checkpoint.model), use_safetensors=True
+            ).requires_grad_(False)
+            levels = LevelTable(model.config.hidden_size)
+            if checkpoint.cuts:
+                levels.load_state_dict(load_file(folder / LEVEL_TABLE))
+            if full:
+                return cls(model, levels)
+            config = read_object(folder / ADAPTER_CONFIG)
             scale, transposed = config["lora_alpha"] / config["r"], config["fan_in_fan_out"]
+            return cls(model, levels, load_file(folder / ADAPTER), scale, transposed)
         except (SafetensorError, KeyError) as error:
             raise UserError(
-                f"the adapter in {checkpoint.folder} is damaged ({first_line(error)}). "
-                "Restore it, or fit again."
+                f"the weights in {folder} are damaged ({first_line(error)}). "
+                "Restore them, or fit again."
             ) from error
-        folder = model_folder(checkpoint.model)
-        model = AutoModelForCausalLM.from_pretrained(folder, use_safetensors=True)
-        return cls(model.requires_grad_(False), adapter, scale, transposed)
 
     def merged(self, name: str) -> Tensor:
         """The named parameter in float32, with the adapter's change to it."""

@@ -9,10 +9,10 @@ MAX_TILT = 4.0  # nats of pcmi_h; one rare token must not take over the nucleus
 
 
 def sample_token(
-    hk: NDArray[np.float32], k: NDArray[np.float32] | None, sampling: Sampling, chance: float
+    logp: NDArray[np.float32], pcmi_h: NDArray[np.float32] | None, sampling: Sampling, chance: float
 ) -> int:
-    """The token at `chance`, which is uniform in [0, 1). Guidance needs the `k` view."""
-    weights = np.exp((hk - hk.max()) / np.float32(sampling.temperature))
+    """The token at `chance`, which is uniform in [0, 1). Guidance needs each token's `pcmi_h`."""
+    weights = np.exp((logp - logp.max()) / np.float32(sampling.temperature))
     total = float(weights.sum())
     # Tokens under this floor together weigh less than what top-p leaves out, so none of them is
     # in the nucleus. That spares a sort of the whole vocabulary.
@@ -21,7 +21,7 @@ def sample_token(
     mass = np.cumsum(weights[tokens], dtype=np.float64)
     tokens = tokens[: np.searchsorted(mass, sampling.top_p * total) + 1]
     nucleus = weights[tokens].astype(np.float64)
-    if k is not None:
-        nucleus *= np.exp(sampling.guidance * np.clip(hk[tokens] - k[tokens], -MAX_TILT, MAX_TILT))
+    if pcmi_h is not None:
+        nucleus *= np.exp(sampling.guidance * np.clip(pcmi_h[tokens], -MAX_TILT, MAX_TILT))
     mass = np.cumsum(nucleus)
     return int(tokens[np.searchsorted(mass, chance * mass[-1], side="right")])

@@ -15,12 +15,15 @@ class StockNetwork:
         self._model = weights.model.float()
         self._model.load_state_dict(merged, strict=False)  # tied weights are named once
         self._model.to(device)
+        self._levels = weights.levels.to(device)
         self.device, self.config = device, self._model.config
 
     def forward(self, step: Step, cache: Tensor) -> Tensor:
         mask = torch.where(step.visible, 0.0, -torch.inf)
         hidden: Tensor = self._model.base_model(
-            input_ids=step.tokens[None],
+            inputs_embeds=self._levels(
+                step.tokens[None], self._model.get_input_embeddings().weight
+            ),
             position_ids=step.positions[None],
             attention_mask=mask[None, None],
             cache=_FlatCache(step, cache),

@@ -55,9 +55,13 @@ class Tree:
 
     def logp(self, nodes: Sequence[int]) -> Tensor:
         """The model's own distribution over the token after each node: (nodes, vocabulary)."""
+        logits = self._network.logits(self.hidden(nodes))
+        return torch.log_softmax(logits, -1, out=logits)
+
+    def hidden(self, nodes: Sequence[int]) -> Tensor:
+        """The last layer's state at each node: (nodes, width)."""
         self._run()
-        logits = self._network.logits(self._hidden[list(nodes)])
-        return logits.float().log_softmax(-1)
+        return self._hidden[list(nodes)]
 
     def _run(self) -> None:
         if not self._pending:

@@ -75,7 +75,10 @@ def between(
     turn: Turn, name: str, experiment: str, strategies: tuple[str, str], question: str
 ) -> Pair | None:
     """Two strategies' picks, where they differ. Experiment 3 is Fused-PCMI against Max-PMI."""
-    treatment, control = (turn.candidates[select(turn, strategy).chosen] for strategy in strategies)
+    choices = select(turn).choices
+    if not choices.keys() >= set(strategies):
+        raise UserError(f"turn {name} has no plausibility scores. Sample it with the heads.")
+    treatment, control = (turn.candidates[choices[strategy]] for strategy in strategies)
     if treatment is control:
         return None
     return Pair(experiment, name, question, turn.history[-2:], treatment, control)

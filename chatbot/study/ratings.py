@@ -58,7 +58,7 @@ class Study:
                         "INSERT INTO pairs VALUES (NULL, ?, ?, ?, ?)",
                         (*key, record, secrets.token_hex(8)),
                     )
-                elif held[0] != record:
+                elif Pair.from_json(json.loads(held[0])).to_json() != pair.to_json():
                     raise UserError(
                         f"the database holds another pair {pair.name} "
                         f"of experiment {pair.experiment}. Give a new file with --ratings."

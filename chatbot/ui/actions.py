@@ -5,16 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from chatbot.levels import MEASURES, Levels
+from chatbot.numbers import number
 from chatbot.record import Thresholds, Turn
 from chatbot.saved import dump_chat
 from chatbot.selection import STRATEGIES, known_strategy, select
-from chatbot.settings import Sampling, number
+from chatbot.settings import Sampling
 from chatbot.ui.exports import chat_html, pool_csv
 from chatbot.ui.visit import Focus, Picking, Visit
 from retrieval.errors import UserError
 
 Updates = dict[str, Any]  # new values, by the name of a component
 CHANGED = "the chat had changed. Here it is as it stands now."
+SINGLE_SETTINGS = tuple(name for name in vars(Sampling()) if name != "levels")
 DISPLAY_CHOICES = {
     "unit": ("tokens", "words"),
     "axis": ("pmi", "pcmi_k"),
@@ -46,7 +49,8 @@ class Event:
 
     @property
     def sampling(self) -> Sampling:
-        return Sampling(**{name: self.values[name] for name in vars(Sampling())})
+        levels = Levels(*(self.values[name] or None for name in MEASURES))
+        return Sampling(**{name: self.values[name] for name in SINGLE_SETTINGS}, levels=levels)
 
     def index(self, name: str, among: Sequence[object]) -> int:
         """A place in a list. Another tab may have shortened the list since it was drawn."""
@@ -60,6 +64,21 @@ def controls(source: Turn | Picking) -> Updates:
     return {"strategy": source.strategy, **vars(source.thresholds)}
 
 
+def sampling_controls(sampling: Sampling) -> Updates:
+    return {name: getattr(sampling, name) for name in SINGLE_SETTINGS} | dials(sampling.levels)
+
+
+def dials(levels: Levels) -> Updates:
+    """A slider stands at 0 for "unset". Specificity shows a level that its two dials share."""
+    shared = levels.linguistic if levels.linguistic == levels.frequency else None
+    return {name: level or 0 for name, level in (vars(levels) | {"specificity": shared}).items()}
+
+
+def turn_dials(event: Event) -> Updates:
+    """The Specificity slider moves its two dials."""
+    return dict.fromkeys(("frequency", "linguistic"), event.values["specificity"])
+
+
 def restored(message: str) -> Updates:
     return {"restore": {"text": message, "once": secrets.token_hex(4)}}
 
@@ -69,7 +88,7 @@ def arrive(event: Event) -> Updates:
     if not event.visit.shown:
         return {}
     turn = event.visit.shown[-1]
-    return controls(turn) | vars(turn.sampling)
+    return controls(turn) | sampling_controls(turn.sampling)
 
 
 def repick(event: Event) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Chatbot
+from chatbot.levels import Levels
 from chatbot.record import Turn
 from chatbot.settings import DEFAULT_STRATEGY, Sampling
 from chatbot.ui.worker import Worker
@@ -26,6 +27,7 @@ def add_endpoints(bot: Chatbot, worker: Worker) -> None:
         candidates: int = Sampling.candidates,
         seed: int | None = None,
         plain: bool = False,
+        specificity: int | None = None,
     ) -> dict[str, Any]:
         """A turn's record. `history` ends with the user's message; `fact` may be left out."""
         return await run(
@@ -33,7 +35,7 @@ def add_endpoints(bot: Chatbot, worker: Worker) -> None:
                 history,
                 fact,
                 strategy=strategy,
-                sampling=Sampling(candidates, plain=plain),
+                sampling=Sampling(candidates, plain=plain, levels=Levels.of(specificity)),
                 seed=seed,
             )
         )

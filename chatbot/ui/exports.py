@@ -10,21 +10,26 @@ from chatbot.spreadsheet import csv_text
 from chatbot.ui.panels import PAGE, render
 
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+FIGURES = (*SCORES, "specificity", "plausibility")
 
 
 def chat_html(turns: Sequence[Turn]) -> str:
+    return offline_page("export", turns=turns)
+
+
+def offline_page(template: str, **values: object) -> str:
     """One file whose plots work offline."""
     own = {name: (PAGE / name).read_text(encoding="utf-8") for name in ("panels.css", "plots.js")}
     plotly = PLOTLY.read_text(encoding="utf-8")
-    return render("export", turns=turns, css=own["panels.css"], js=own["plots.js"], plotly=plotly)
+    return render(template, css=own["panels.css"], js=own["plots.js"], plotly=plotly, **values)
 
 
 def pool_csv(turn: Turn) -> str:
     rows: list[list[object]] = [
-        ["candidate", "text", *SCORES, "tokens", "is_reply", "picked_by", "rejected"]
+        ["candidate", "text", *FIGURES, "tokens", "is_reply", "picked_by", "rejected"]
     ]
     for i, c in enumerate(turn.candidates):
         picked_by = " ".join(name for name, index in turn.choices.items() if index == i)
-        scores = [getattr(c, score) for score in SCORES]
+        scores = [getattr(c, score) for score in FIGURES]
         rows.append([i + 1, c.text, *scores, len(c.ids), i == turn.chosen, picked_by, c.rejected])
     return csv_text(rows)

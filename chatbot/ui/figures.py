@@ -1,7 +1,4 @@
-"""Plotly figures of a turn, as plain JSON: building `graph_objects` would slow a strategy swap.
-
-Colours name CSS variables, which plots.js fills in for the current theme.
-"""
+"""A turn's Plotly figures as plain JSON: building `graph_objects` would slow a strategy swap."""
 
 import html
 import textwrap
@@ -14,11 +11,8 @@ from chatbot.record import Candidate, Turn
 from chatbot.scores import VIEWS, FloatArray
 from chatbot.selection import STRATEGIES, median_pmi, pool_of
 from chatbot.spans import Spans, spans
+from chatbot.ui.plot_style import FACT, HISTORY, INK, MUTED, Figure, axis, frame, rule
 
-Figure = dict[str, Any]
-
-HISTORY, FACT = "var(--history)", "var(--fact)"
-INK, MUTED, LINE, PAPER = "var(--ink)", "var(--muted)", "var(--line)", "var(--card)"
 # A label's angle, its size, and the pixels that keep it clear of the next.
 SLANTED, UPRIGHT = (-55, 12, 16), (-90, 11, 12)
 LABEL_CHARS = 14
@@ -75,11 +69,11 @@ def attribution(
     scales = [own, *(spans(other, by_word) for other in scaled_with)]
     labels = [text.strip() or ("␣" if text else "⟨end⟩") for text in own.texts]
     angle, size, width = SLANTED if panels is PANELS else UPRIGHT
-    layout = _layout(left=48, bottom=24, top=24) | {
+    layout = frame(left=48, bottom=24, top=24) | {
         "hovermode": "x unified",
         "hoversubplots": "axis",
     }
-    layout["xaxis"] = _axis() | {
+    layout["xaxis"] = axis() | {
         "anchor": f"y{len(panels)}" if len(panels) > 1 else "y",
         "tickvals": list(range(len(labels))),
         "ticktext": [
@@ -101,7 +95,7 @@ def attribution(
         values = np.concatenate([_values(s, one.name) for s in scales for one in panel.series])
         least, most = (0, 1) if panel is PANELS[0] else (min(values.min(), 0), max(values.max(), 1))
         pad = 0.06 * (most - least)
-        layout[f"yaxis{suffix}"] = _axis(panel.unit) | {
+        layout[f"yaxis{suffix}"] = axis(panel.unit) | {
             "domain": [max(top - height, 0), top],
             "range": [float(least - pad), float(most + pad)],
             "nticks": 5,
@@ -116,8 +110,8 @@ def attribution(
     return {"data": data, "layout": layout}
 
 
-def pool_scatter(turn: Turn, axis: str, selected: int) -> Figure:
-    """`pcmi_h` against `axis`, with what Fused-PCMI looks at."""
+def pool_scatter(turn: Turn, across: str, selected: int) -> Figure:
+    """`pcmi_h` against `across`, with what Fused-PCMI looks at."""
     picked_by: dict[int, list[str]] = {}
     for name, index in turn.choices.items():
         picked_by.setdefault(index, []).append(STRATEGIES[name].label)
@@ -141,26 +135,26 @@ def pool_scatter(turn: Turn, axis: str, selected: int) -> Figure:
             "type": "scatter",
             "name": kind,
             "mode": "markers+text",
-            "x": [getattr(turn.candidates[i], axis) for i in members],
+            "x": [getattr(turn.candidates[i], across) for i in members],
             "y": [turn.candidates[i].pcmi_h for i in members],
             "text": [f"<b>[{i + 1}]</b>" if i == selected else str(i + 1) for i in members],
             "textposition": "top center",
             "cliponaxis": False,
             "customdata": members,
             "hovertext": [_hover(turn.candidates[i], picked_by.get(i, [])) for i in members],
-            "meta": axis,
+            "meta": across,
             "hovertemplate": "%{hovertext}<br>%{meta} %{x:.1f}, pcmi_h %{y:.1f}<extra></extra>",
             "marker": marker,
         }
         for (kind, members), marker in zip(kinds.items(), markers, strict=True)
         if members
     ]
-    rules = [_rule("y", value, name, HISTORY) for name, value in vars(turn.thresholds).items()]
-    if axis == "pmi":
-        rules.append(_rule("x", median_pmi(pool_of(turn)), "median", MUTED))
-    layout = _layout(left=48, bottom=40, top=30) | {
-        "xaxis": _axis(axis) | {"zeroline": False},
-        "yaxis": _axis("pcmi_h") | {"zeroline": False},
+    rules = [rule("y", value, name, HISTORY) for name, value in vars(turn.thresholds).items()]
+    if across == "pmi":
+        rules.append(rule("x", median_pmi(pool_of(turn)), "median", MUTED))
+    layout = frame(left=48, bottom=40, top=30) | {
+        "xaxis": axis(across) | {"zeroline": False},
+        "yaxis": axis("pcmi_h") | {"zeroline": False},
         "shapes": rules,
         "hovermode": "closest",
         "legend": {
@@ -196,27 +190,6 @@ def _trace(series: Series, values: FloatArray, bars: bool) -> dict[str, Any]:
     return trace | {"type": "scatter", "mode": "lines+markers", "line": line, "marker": {"size": 5}}
 
 
-def _rule(axis: str, value: float, name: str, colour: str) -> dict[str, Any]:
-    across = "x" if axis == "y" else "y"
-    label = {
-        "text": f"{name} {value:.1f}",
-        "textposition": "start",
-        "font": {"color": colour, "size": 11},
-    }
-    return {
-        "type": "line",
-        f"{axis}0": value,
-        f"{axis}1": value,
-        f"{across}ref": "paper",
-        f"{across}0": 0,
-        f"{across}1": 1,
-        "layer": "below",
-        "line": {"color": colour, "width": 1, "dash": "dash"},
-        "label": label
-        | {"textangle": 0, "xanchor": "left" if axis == "y" else "right", "yanchor": "bottom"},
-    }
-
-
 def _hover(candidate: Candidate, picked_by: list[str]) -> str:
     lines = textwrap.wrap(candidate.text, 44, max_lines=5)
     if picked_by:
@@ -224,34 +197,6 @@ def _hover(candidate: Candidate, picked_by: list[str]) -> str:
     if candidate.rejected:
         lines.append(f"Rejected: {candidate.rejected}")
     return "<br>".join(map(_text, lines))
-
-
-def _layout(left: int, bottom: int, top: int) -> dict[str, Any]:
-    return {
-        "margin": {"l": left, "r": 8, "t": top, "b": bottom},
-        "paper_bgcolor": PAPER,
-        "plot_bgcolor": PAPER,
-        "font": {"family": "system-ui, sans-serif", "color": INK, "size": 12},
-        "hoverlabel": {
-            "bgcolor": PAPER,
-            "bordercolor": LINE,
-            "font": {"color": INK},
-            "align": "left",
-        },
-        "bargap": 0.25,
-        "dragmode": False,
-    }
-
-
-def _axis(title: str = "") -> dict[str, Any]:
-    quiet = {"color": MUTED, "size": 11}
-    return {
-        "title": {"text": title, "font": quiet, "standoff": 6},
-        "tickfont": quiet,
-        "gridcolor": LINE,
-        "zerolinecolor": MUTED,
-        "fixedrange": True,
-    }
 
 
 def _text(text: str) -> str:

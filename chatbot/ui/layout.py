@@ -5,7 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from chatbot.bot import Chatbot
+from chatbot.bot import NO_HEADS, NO_LEVELS, Chatbot
+from chatbot.levels import LEVELS
 from chatbot.record import Turn
 from chatbot.selection import STRATEGIES
 from chatbot.settings import DEFAULT_STRATEGY, RANGES, Sampling
@@ -50,7 +51,10 @@ def build(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
                 label="Strategy",
                 container=False,
                 elem_id="strategy",
+                elem_classes=[] if bot.maker.heads else ["no-heads"],
             )
+            if not bot.maker.heads:
+                panel("no_heads", render("notice", text=NO_HEADS, kind="news"))
             panel("verdict")
             with gr.Tabs(elem_id="tabs") as parts["tab"]:
                 with gr.Tab("Attribution", id="attribution"):
@@ -66,6 +70,7 @@ def build(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
                     panel("facts")
                     parts |= _fact_controls()
                 with gr.Tab("Settings", id="settings"):
+                    parts |= _level_controls(bool(bot.checkpoint.cuts))
                     parts |= _sampling_controls()
                 with gr.Tab("Gallery", id="gallery"):
                     panel("gallery", render("gallery", gallery=gallery))
@@ -117,6 +122,29 @@ def _fact_controls() -> dict[str, Any]:
         )
         upload = gr.UploadButton("Upload a fact file", scale=0, min_width=170, elem_id="upload")
     return {"own_fact": own, "tell": tell, "fact_column": column, "upload": upload}
+
+
+def _level_controls(trained: bool) -> dict[str, Any]:
+    def dial(name: str, label: str, info: str) -> Any:
+        info = info if trained else NO_LEVELS
+        return gr.Slider(
+            0, LEVELS, 0, step=1, label=label, info=info, interactive=trained, elem_id=name
+        )
+
+    parts = {
+        "specificity": dial(
+            "specificity", "Specificity", "From 1, general, to 5, detailed. 0 leaves it unset."
+        )
+    }
+    with gr.Accordion("Advanced: the four dials", open=False, elem_id="dials"):
+        with gr.Row():
+            parts["frequency"] = dial("frequency", "Word frequency", "Higher asks for rarer words.")
+            parts["perplexity"] = dial("perplexity", "Perplexity", "Higher is less predictable.")
+        with gr.Row():
+            parts["linguistic"] = dial("linguistic", "Linguistic", "Higher gives more detail.")
+            parts["coherence"] = dial("coherence", "Coherence", "Higher stays closer to the chat.")
+        parts["paper_levels"] = gr.Button("The paper's setting: 5, 3, 5, 5", interactive=trained)
+    return parts
 
 
 def _sampling_controls() -> dict[str, Any]:

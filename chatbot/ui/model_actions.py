@@ -3,23 +3,23 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from chatbot.bot import Chatbot
 from chatbot.explain import explain
-from chatbot.limits import MAX_FACT_FILE_BYTES, MAX_HISTORY, MAX_UPLOADED_FACTS
+from chatbot.limits import MAX_HISTORY
 from chatbot.record import Turn
 from chatbot.request import parse_fact, parse_text
 from chatbot.selection import select
 from chatbot.spans import spans
 from chatbot.ui.actions import Event, Updates
 from chatbot.ui.panels import render
-from chatbot.ui.visit import Focus, Running, Visit
+from chatbot.ui.uploads import index_facts
+from chatbot.ui.visit import Focus, Running
 from chatbot.ui.worker import Worker
 from retrieval.errors import UserError
-from retrieval.facts import Fact, Match, read_facts
+from retrieval.facts import Match
 from retrieval.ranker import RECENT
-from retrieval.retriever import Retrieval, Retriever
+from retrieval.retriever import Retrieval
 
 FRAME = 0.2  # seconds between two drawings of the drafts; each takes time from the model
 FIRST_FRAME = 0.08
@@ -90,17 +90,20 @@ class ModelActions:
         def work() -> Turn:
             bot = self._bot
             settled = ask.retrieval and replace(ask.retrieval, kind=bot.retriever.kind(history))
-            request = bot.request(
-                history, settled, seed=seed, told=told, retriever=self._retriever(visit)
-            )
+            request = bot.request(history, settled, seed=seed, told=told, retriever=visit.retriever)
             return bot.answer([request], sampling=sampling, watcher=watch)[0]
 
-        future = self._worker.submit(work)
         visit.stop()  # a turn that another tab started
-        visit.running = running
-        finished = asyncio.wrap_future(future)
-        finished.add_done_callback(lambda done: done.cancelled() or done.exception())
+        visit.running, future = running, None
         try:
+            if visit.facts and not visit.retriever:  # after a restart
+                steps = index_facts(visit, visit.facts_name, visit.facts, self._bot, self._worker)
+                async for status in steps:
+                    watch([])
+                    yield status
+            future = self._worker.submit(work)
+            finished = asyncio.wrap_future(future)
+            finished.add_done_callback(lambda done: done.cancelled() or done.exception())
             while not (future.done() or stop.is_set()):
                 ahead = self._worker.ahead_of(future)
                 yield render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
@@ -113,7 +116,8 @@ class ModelActions:
         finally:  # also when the tab has closed
             if visit.running is running:
                 visit.stop()
-            future.cancel()
+            if future:
+                future.cancel()
 
     async def word(self, event: Event) -> Updates:
         visit = event.visit
@@ -129,10 +133,6 @@ class ModelActions:
 
     async def own_reply(self, event: Event) -> Updates:
         visit, turn = event.visit, event.visit.inspected
-        if turn.model != self._bot.checkpoint.model:
-            raise UserError(
-                f"this turn comes from another model. Start with a checkpoint of {turn.model}."
-            )
         text = parse_text(event.values["own_reply"], "reply")
         grown = await self._worker.run(lambda: self._bot.with_reply(turn, text))
         if turn not in visit.shown:
@@ -140,37 +140,6 @@ class ModelActions:
         visit.revise(turn, grown)
         visit.focus = Focus(visit.shown.index(grown), len(grown.candidates) - 1)
         return {"own_reply": ""}
-
-    async def upload_facts(self, event: Event, path: Path) -> Updates:
-        if path.stat().st_size > MAX_FACT_FILE_BYTES:
-            raise UserError(
-                f"{path.name} is over {MAX_FACT_FILE_BYTES // 10**6} MB. Split it, or use --facts."
-            )
-        column = event.values["fact_column"].strip() or None
-        try:
-            file = await asyncio.to_thread(read_facts, path, column)
-        except UserError as error:
-            raise UserError(
-                str(error).replace("with --fact-column", "under Fact column")
-            ) from error
-        if len(file.facts) > MAX_UPLOADED_FACTS:
-            raise UserError(
-                f"{path.name} has over {MAX_UPLOADED_FACTS:,} facts. Split it, or use --facts."
-            )
-        retriever = await self._worker.run(lambda: self._indexed(file.facts))
-        event.visit.set_facts(file.name, file.facts, retriever)
-        return {"notice": render("notice", text=file.summary(), kind="news")}
-
-    def _retriever(self, visit: Visit) -> Retriever | None:
-        if visit.facts and not visit.retriever:
-            visit.retriever = self._indexed(visit.facts)
-        return visit.retriever
-
-    def _indexed(self, facts: list[Fact]) -> Retriever:
-        """Not through the cache on disk, where a visitor's facts would outlast their removal."""
-        retriever = Retriever(facts, self._bot.retriever.encoder, cached=False)
-        retriever.search(["ready"])
-        return retriever
 
 
 def _seed(text: str) -> int | None:

@@ -3,16 +3,18 @@
 Every handler is a coroutine, so visits are only ever changed on the event loop's one thread.
 """
 
+import asyncio
 import inspect
 import logging
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import aclosing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from chatbot.bot import Chatbot
+from chatbot.levels import PAPER_LEVELS
 from chatbot.record import Turn
 from chatbot.saved import load_chat
 from chatbot.settings import Sampling
@@ -23,21 +25,25 @@ from chatbot.ui.actions import (
     Event,
     Updates,
     arrive,
+    dials,
     leave_exhibit,
     repick,
     restored,
+    sampling_controls,
     stop,
+    turn_dials,
 )
 from chatbot.ui.api import add_endpoints
 from chatbot.ui.model_actions import ModelActions, Stopped, plan
 from chatbot.ui.panels import PANELS, render, render_panels
+from chatbot.ui.uploads import index_facts, read_upload
 from chatbot.ui.visit import Visits
 from chatbot.ui.worker import Worker
 from retrieval.errors import UserError, first_line
 
 log = logging.getLogger(__name__)
 
-SETTINGS = ("strategy", "low", "high", "seed", *vars(Sampling()))
+SETTINGS = ("strategy", "low", "high", "seed", *sampling_controls(Sampling()))
 INPUTS = ("id", "message", "own_reply", "own_fact", "fact_column", *SETTINGS)
 OUTPUTS = (*INPUTS, *PANELS, "pending", "notice", "download", "restore", "tab")
 FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text", "revision")
@@ -53,7 +59,7 @@ def build_page(bot: Chatbot, worker: Worker, store: Store, gallery: Sequence[Tur
 class _Page:
     def __init__(self, bot: Chatbot, worker: Worker, store: Store, gallery: Sequence[Turn]) -> None:
         self._bot, self._gallery, self._visits = bot, gallery, Visits(store)
-        self._model = ModelActions(bot, worker)
+        self._worker, self._model = worker, ModelActions(bot, worker)
         self._parts = layout.build(bot, gallery)
 
     def wire(self, blocks: Any) -> None:
@@ -68,9 +74,11 @@ class _Page:
         self._on([p["bus"].select], self._model.word)
         self._on([p["own_reply"].submit, p["score"].click], self._model.own_reply)
         self._on([p["plain"].input], self._switch_method)
+        self._on([p["specificity"].input, p["specificity"].release], turn_dials)
+        self._on([p["paper_levels"].click], lambda _: dials(PAPER_LEVELS))
         self._on([p["reset"].click], lambda event: self._reset(event, Sampling()))
         self._on([p["reset_paper"].click], lambda event: self._reset(event, Sampling(plain=True)))
-        self._on([p["upload"].upload], self._model.upload_facts, upload="upload")
+        self._listen([p["upload"].upload], self._upload_facts, "upload", concurrency_limit=None)
         self._on([p["load"].upload], self._load, upload="load")
         self._on_turn([p["message"].submit, p["send"].click], "send")
         self._on_turn([p["own_fact"].submit, p["tell"].click], "type_fact")
@@ -81,16 +89,12 @@ class _Page:
     ) -> None:
         async def handle(values: dict[Any, Any], click: gr.EventData) -> dict[Any, Any]:
             event = self._event(values, click)
-            files = [Path(values[self._parts[upload]])] if upload else []
             try:
-                result = action(event, *files)
+                result = action(event, values[self._parts[upload]]) if upload else action(event)
                 result = await result if inspect.isawaitable(result) else result
                 updates = {"notice": ""} | (result or {})
             except Exception as error:
                 updates = _failure(error)
-            finally:
-                for file in files:  # or the server would hand it to whoever knows its address
-                    file.unlink(missing_ok=True)
             return self._drawn(event, updates)
 
         self._listen(triggers, handle, upload, queue=False, trigger_mode="always_last")
@@ -120,6 +124,21 @@ class _Page:
 
         self._listen(triggers, handle, concurrency_limit=None)
 
+    async def _upload_facts(
+        self, values: dict[Any, Any], click: gr.EventData
+    ) -> AsyncIterator[dict[Any, Any]]:
+        event = self._event(values, click)
+        try:
+            with _uploaded(values[self._parts["upload"]]) as path:
+                file = await asyncio.to_thread(read_upload, path, event.values["fact_column"])
+            steps = index_facts(event.visit, file.name, file.facts, self._bot, self._worker)
+            async for status in steps:
+                yield self._components({"notice": status})
+            updates = {"notice": render("notice", text=file.summary(), kind="news")}
+        except Exception as error:
+            updates = _failure(error)
+        yield self._drawn(event, updates)
+
     def _listen(
         self, triggers: list[Any], handle: Any, upload: str | None = None, **options: Any
     ) -> None:
@@ -147,6 +166,8 @@ class _Page:
     def _drawn(self, event: Event, updates: Updates) -> dict[Any, Any]:
         if event.values["id"] != event.visit.id:
             updates["id"] = event.visit.id
+        if not self._bot.checkpoint.cuts:  # a loaded chat must not set dials that are locked
+            updates |= {name: 0 for name in dials(PAPER_LEVELS) if name in updates}
         calibrated = [self._bot.thresholds(Sampling(plain=plain)) for plain in (False, True)]
         panels = render_panels(
             event.visit, event.updated(updates).picking, self._gallery, calibrated
@@ -160,20 +181,31 @@ class _Page:
 
     def _switch_method(self, event: Event) -> Updates:
         sampling = Sampling(plain=event.values["plain"])
-        return {"temperature": sampling.temperature, **vars(self._bot.thresholds(sampling))}
+        thresholds = vars(self._bot.thresholds(sampling))
+        return {"temperature": sampling.temperature} | dials(sampling.levels) | thresholds
 
     def _reset(self, event: Event, sampling: Sampling) -> Updates:
-        updates = vars(sampling) | vars(self._bot.thresholds(sampling)) | {"seed": ""}
+        updates = sampling_controls(sampling) | vars(self._bot.thresholds(sampling)) | {"seed": ""}
         shown = event.visit.shown
         if shown:  # under the thresholds for the way that it was sampled
             repick(event.updated(vars(self._bot.thresholds(shown[-1].sampling))))
         return updates
 
-    def _load(self, event: Event, path: Path) -> Updates:
-        event.visit.start_from(load_chat(path))
+    async def _load(self, event: Event, file: str) -> Updates:
+        with _uploaded(file) as path:
+            event.visit.start_from(await asyncio.to_thread(load_chat, path))
         return arrive(event) | {
             "notice": render("notice", text=f"Loaded {path.name}.", kind="news")
         }
+
+
+@contextmanager
+def _uploaded(file: str) -> Iterator[Path]:
+    """Deleted after use, or the server would hand it to whoever knows its address."""
+    try:
+        yield Path(file)
+    finally:
+        Path(file).unlink(missing_ok=True)
 
 
 def _failure(error: Exception) -> Updates:

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from chatbot.record import Candidate, Thresholds, Turn
+from chatbot.record import DAMAGES, Candidate, Thresholds, Turn
 from chatbot.selection import STRATEGIES, select
 from chatbot.spans import spans
 from chatbot.ui import figures
@@ -60,8 +60,10 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     templates.globals |= {"figures": figures, "select": select, "STRATEGIES": STRATEGIES}
+    templates.globals |= {"DAMAGES": DAMAGES}
     templates.filters |= {"tinted": _tinted, "nats": lambda value: f"{value:z.1f}"}
     templates.tests["web_address"] = lambda text: bool(re.fullmatch(r"(?i)https?://\S+", text))
     return templates

@@ -65,6 +65,8 @@ def test_search_gives_no_more_than_there_is(run):
         (["reply", FACTS, "--checkpoint", CASES], "not a checkpoint"),
         (["reply", FACTS, "--candidates", 101], "from 1 to 100"),
         (["reply", FACTS, "--low", "nan"], "low threshold"),
+        (["reply", FACTS, "--specificity", 6], "specificity is 6. Give a whole number from 1 to 5"),
+        (["reply", FACTS, "--coherence-level", 0], "the coherence level is 0"),
         (["serve", "--host", "0.0.0.0"], "--auth"),
         (["serve", "--auth", "ann"], "PCMI_CHAT_PASSWORD"),
     ],
@@ -72,6 +74,15 @@ def test_search_gives_no_more_than_there_is(run):
 def test_a_mistake_gets_one_line(run, arguments, cause):
     status, out, err = run(*arguments)
     assert (status, out, err.count("\n")) == (1, [], 1) and cause in err
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [(["--specificity", 3], "has no levels"), (["--strategy", "plausibility"], "no plausibility")],
+)
+def test_what_a_checkpoint_lacks_is_named(run, tiny, option, cause):
+    status, out, err = run("reply", *tiny, *option, lines=['{"history": ["hi"]}'])
+    assert (status, out) == (1, []) and cause in err
 
 
 def test_a_busy_port_is_named(run):

@@ -2,7 +2,7 @@ import pytest
 
 from chatbot.prompts import Prompter
 from training.examples import Example
-from training.loss import IGNORED, row
+from training.rows import IGNORED, row
 
 
 @pytest.fixture(scope="module")

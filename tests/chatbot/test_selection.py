@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chatbot import Thresholds, UserError, select
+from chatbot.record import DAMAGES
 from chatbot.selection import STRATEGIES
 from tests.makers import candidate, turn
 
@@ -66,6 +67,26 @@ def test_ranks_need_no_thresholds():
     assert (pool.choices["fused-pcmi"], pool.choices["fused-pcmi-ranks"]) == (0, 1)
 
 
+def test_plausibility_takes_the_mean_or_the_worst_of_the_four():
+    rows = [(0.2, 0.9, 0.9, 0.9), (0.5, 0.6, 0.6, 0.6), (0.1, 0.1, 0.1, 0.1)]
+    pool = [candidate(plausibilities=dict(zip(DAMAGES, row, strict=True), cola=0)) for row in rows]
+    picked = turn(*pool)
+    assert (picked.choices["plausibility"], picked.choices["plausibility-worst"]) == (0, 1)
+    assert picked.candidates[0].plausibility == pytest.approx(0.725)
+
+
+def test_a_turn_with_no_plausibility_says_who_picks():
+    picked = select(table_1(), "plausibility")
+    assert picked.chosen == 1 and "no plausibility scores" in picked.reason
+
+
+def test_mmi_anti_penalises_the_first_five_tokens_alone():
+    stock, late, early = (candidate(tokens=tuple("abcdefg")) for _ in range(3))
+    late.logp.none[5:] -= 10
+    early.logp.none[4] -= 1
+    assert turn(stock, late, early).choices["mmi-anti"] == 2
+
+
 def test_an_unknown_strategy_is_named():
     with pytest.raises(UserError, match="'best'.*fused-pcmi"):
         select(turn(), "best")
@@ -75,7 +96,7 @@ def test_an_unknown_strategy_is_named():
 def test_no_pick_is_rejected_and_a_swap_meets_its_terms(rows):
     pool = [candidate(pmi, pcmi_h, rejected="x" if out else None) for pmi, pcmi_h, out in rows]
     picked = turn(*pool, candidate())
-    assert picked.choices.keys() == STRATEGIES.keys()
+    assert picked.choices.keys() == {n for n, row in STRATEGIES.items() if not row.needs_heads}
     assert not any(picked.candidates[i].rejected for i in picked.choices.values())
     fused, top = (picked.candidates[picked.choices[name]] for name in ("fused-pcmi", "max-pmi"))
     median = np.median([c.pmi for c in picked.candidates if not c.rejected])

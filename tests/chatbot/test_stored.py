@@ -16,9 +16,19 @@ from tests.makers import CASES, turn
 FORMATS = CASES / "formats"
 
 
+def cut_to(value, old):
+    """Without the fields that records have gained since `old` was stored."""
+    if isinstance(old, dict):
+        return {key: cut_to(value[key], old[key]) for key in old}
+    if isinstance(old, list):
+        return [cut_to(*pair) for pair in zip(value, old, strict=True)]
+    return value
+
+
 def test_a_chat_of_format_1_opens_whole():
     turns = load_chat(FORMATS / "chat-1.json")
-    assert json.loads(dump_chat(turns)) == json.loads((FORMATS / "chat-1.json").read_bytes())
+    stored = json.loads((FORMATS / "chat-1.json").read_bytes())
+    assert cut_to(json.loads(dump_chat(turns)), stored) == stored
 
 
 def test_a_database_of_format_1_opens_whole(tmp_path):

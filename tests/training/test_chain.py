@@ -1,58 +1,22 @@
 import json
 
 import pytest
+from safetensors.torch import load_file
+from transformers import AutoModelForCausalLM
 
-from chatbot.checkpoint import ADAPTER, Checkpoint
+from chatbot.checkpoint import FULL_WEIGHTS, LEVEL_TABLE, Checkpoint
 from chatbot.cli import main as chat
-from tests.makers import tiny_model
+from chatbot.prompts import Prompter
+from chatbot.scores import VIEWS
+from tests.makers import plain_logp
+from tests.training.conftest import ENTITIES
 from training import fit
 from training.cli import main
 from training.examples import SPLITS, read_split
-from training.mining import RULES, guarded, mine
+from training.learner import Learner
+from training.mining import guarded, mine
+from training.recipe import RULES
 from training.topical_chat import read_folder
-
-ENTITIES = [
-    f"{first}{last}"
-    for first in ("zor", "mip", "kul", "vex", "dob", "wam")
-    for last in ("ak", "il", "un", "ep", "os")
-]
-
-
-def lead(entity):
-    return f"The {entity} builds {entity}nests from {entity}grass beside rivers."
-
-
-@pytest.fixture(scope="module")
-def clone(tmp_path_factory):
-    """A folder in Topical-Chat's layout, as a plain clone has it: Wikipedia leads only."""
-    folder = tmp_path_factory.mktemp("topical-chat")
-    chats, readings = {}, {}
-    for i, entity in enumerate(ENTITIES):
-        said = [
-            "Hello, how are you?",
-            "Fine, thanks for asking.",
-            f"Oh, {lead(entity).lower()}",
-            f"Wow, {entity}nests from {entity}grass!",
-        ]
-        chats[entity] = {"content": [{"message": text} for text in said]}
-        sections = {"FS1": {"entity": entity, "shortened_wiki_lead_section": i + 1}}
-        readings[entity] = {"agent_1": sections, "agent_2": sections}
-    wiki = {"shortened_wiki_lead_section": {lead(e): i + 1 for i, e in enumerate(ENTITIES)}}
-    for name, value in (
-        ("conversations/train", chats),
-        ("reading_sets/pre-build/train", readings),
-        ("src/wiki/wiki", wiki),
-    ):
-        (folder / name).parent.mkdir(parents=True)
-        (folder / f"{name}.json").write_text(json.dumps(value))
-    return folder
-
-
-@pytest.fixture(scope="module")
-def data(clone, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples")
-    assert main(["data", str(clone), "--out", str(folder)]) == 0
-    return folder
 
 
 def test_the_clean_rule_drops_reactions_and_the_papers_keeps_them(clone):
@@ -70,18 +34,46 @@ def test_no_entity_is_in_two_splits(data):
     assert sorted(entity for group in entities for entity in group) == sorted(ENTITIES)
 
 
-@pytest.mark.parametrize("kind", ["llama", "gpt2"])
-def test_data_fit_calibrate_and_reply_chain(data, tmp_path, capsys, kind):
-    out, base = str(tmp_path / "out"), tiny_model(tmp_path / "base", kind)
-    command = ["fit", str(data), "--out", out, "--model", str(base), "--epochs", "3"]
+def test_data_fit_plausibility_calibrate_and_reply_chain(data, llama, tmp_path, capsys):
+    out = str(tmp_path / "out")
+    command = ["fit", str(data), "--out", out, "--model", llama[0].model, "--epochs", "3"]
     assert main(command) == 0
     assert json.loads(capsys.readouterr().out)["validation_nll"].keys() >= {"hk", "h", "k", "none"}
+    assert load_file(tmp_path / "out" / LEVEL_TABLE)["table"].abs().sum(-1).all()
     assert main(command) == 1 and "--overwrite" in capsys.readouterr().err
+
+    (tmp_path / "cola.tsv").write_text("a\t1\t\tOwls hoot.\na\t0\t*\tHoot the.\n")
+    heads = ["plausibility", str(data), "--checkpoint", out, "--cola", str(tmp_path / "cola.tsv")]
+    assert main(heads) == 0
+    assert "top_half_cola" in json.loads(capsys.readouterr().out)["fact"]["content"]
+    assert main(heads) == 1 and "--overwrite" in capsys.readouterr().err
+
     assert main(["calibrate", str(data), "--checkpoint", out, "--turns", "2"]) == 0
     stored = json.loads(capsys.readouterr().out)["default"]
+    turn = reply(tmp_path, capsys, out, "--specificity", "4", "--strategy", "plausibility")
+    assert turn["thresholds"] == stored and turn["sampling"]["levels"]["linguistic"] == 4
+    assert all(0 <= c["plausibility"] <= 1 and len(c["levels"]) == 4 for c in turn["candidates"])
+
+
+def test_the_papers_recipe_makes_four_whole_models_that_chat(clone, gpt2, tmp_path, capsys):
+    out = tmp_path / "out"
+    options = ["--recipe", "paper", "--model", gpt2[0].model, "--epochs", "1"]
+    assert main(["fit", str(clone), "--out", str(out), *options]) == 0
+    assert json.loads(capsys.readouterr().out)["recipe"]["rule"] == "paper"
+    assert len({(out / view / FULL_WEIGHTS).read_bytes() for view in VIEWS}) == 4
+    first = reply(tmp_path, capsys, out)["candidates"][0]
+    prompts = Prompter(gpt2[0].model).prompts(["Hello"], "Owls hoot.").views
+    for view in VIEWS:
+        model = AutoModelForCausalLM.from_pretrained(out / view)
+        expected = plain_logp(model, prompts[view], first["ids"])
+        assert first["logp"][view] == pytest.approx(expected, abs=1e-3)
+
+
+def reply(tmp_path, capsys, checkpoint, *options):
     (tmp_path / "in.jsonl").write_text('{"history": ["Hello"], "fact": "Owls hoot."}')
-    assert chat(["reply", str(tmp_path / "in.jsonl"), "--checkpoint", out]) == 0
-    assert json.loads(capsys.readouterr().out)["thresholds"] == stored
+    command = ["reply", str(tmp_path / "in.jsonl"), "--checkpoint", str(checkpoint), *options]
+    assert chat(command) == 0
+    return json.loads(capsys.readouterr().out)
 
 
 def test_a_killed_run_resumes_to_the_same_weights(data, llama, tmp_path, monkeypatch):
@@ -100,22 +92,21 @@ def test_a_killed_run_resumes_to_the_same_weights(data, llama, tmp_path, monkeyp
         )
 
     monkeypatch.setattr(fit, "SAVE_EVERY", 2)
-    loss, steps = fit.reply_nll, []
+    loss, steps = Learner.forward, []
 
-    def counted(*arguments, **options):
-        steps.append(1)
+    def counted(model, **batch):
+        steps.extend([1] * model.training)
         if len(steps) == 4:
+            steps.append(1)
             raise KeyboardInterrupt
-        return loss(*arguments, **options)
+        return loss(model, **batch)
 
     run("whole")
     total = Checkpoint.open(tmp_path / "whole").figures["step"]
-    monkeypatch.setattr(fit, "reply_nll", counted)
+    monkeypatch.setattr(Learner, "forward", counted)
     assert (run("killed"), run("killed")) == (130, 0)
-    assert len(steps) == 4 + total - 2
-    assert (tmp_path / "killed" / ADAPTER).read_bytes() == (
-        tmp_path / "whole" / ADAPTER
-    ).read_bytes()
+    assert len(steps) == 5 + total - 2
+    assert len({Checkpoint.open(tmp_path / name).digest() for name in ("killed", "whole")}) == 1
 
 
 def test_bad_data_is_named(tmp_path, capsys):

@@ -1,8 +1,13 @@
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
-from chatbot import Sampling, UserError
+from chatbot import Levels, Sampling, UserError
+from chatbot.checkpoint import LEVEL_TABLE
 from chatbot.engine.engine import Draft, Engine
 from chatbot.engine.graphs import StaticNetwork
 from chatbot.engine.guesses import Guesser
@@ -53,6 +58,29 @@ def worst_error(drafts, model, views=VIEWS):
 def test_every_view_agrees_with_a_plain_forward_pass(request, kind, settings):
     checkpoint, model = request.getfixturevalue(kind)
     assert worst_error(sample(checkpoint, network_of(checkpoint), **settings), model) < 1e-3
+
+
+@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+@pytest.mark.parametrize("guidance", [0, 1])
+def test_levels_steer_the_sampling_and_no_score(request, tmp_path, kind, guidance):
+    checkpoint, model = request.getfixturevalue(kind)
+    table = torch.randn(4, 5, 64, generator=torch.Generator().manual_seed(0))
+    folder = shutil.copytree(checkpoint.folder, tmp_path / "levelled")
+    save_file({"table": table}, folder / LEVEL_TABLE)
+    checkpoint = replace(checkpoint, folder=folder, cuts={"fact": {}})
+    levels = Levels(frequency=2, coherence=5)
+    drafts = sample(
+        checkpoint, network_of(checkpoint), levels=levels, top_p=0.05, guidance=guidance
+    )
+    assert worst_error(drafts, model) < 1e-3
+
+    prompt, ids = drafts[0].prompts["hk"], drafts[0].ids
+    with torch.no_grad():
+        vectors = model.get_input_embeddings()(torch.tensor(prompt + ids[:-1]))
+        vectors[len(prompt) - 1 :] += table[0, 1] + table[3, 4]
+        steered = model(inputs_embeds=vectors[None]).logits[0, len(prompt) - 1 :].softmax(-1)
+    chances = steered[range(len(ids)), list(ids)]
+    assert ((steered * (steered > chances[:, None])).sum(1) < 0.05).all()  # all in the nucleus
 
 
 def test_static_shapes_change_nothing(llama):

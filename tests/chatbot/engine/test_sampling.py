@@ -9,11 +9,12 @@ from chatbot.engine.sampling import sample_token
 DRAWS = 4_000
 
 
-def shares(hk, k, sampling):
+def shares(hk, pcmi_h, sampling):
     """The sampler's distribution, by sweeping its one random number."""
     chances = (np.arange(DRAWS) + 0.5) / DRAWS
     return (
-        np.bincount([sample_token(hk, k, sampling, c) for c in chances], minlength=len(hk)) / DRAWS
+        np.bincount([sample_token(hk, pcmi_h, sampling, c) for c in chances], minlength=len(hk))
+        / DRAWS
     )
 
 
@@ -32,8 +33,8 @@ def test_the_distribution_is_that_of_transformers(temperature, top_p):
 
 def test_guidance_tilts_the_nucleus_and_adds_nothing_to_it():
     hk = np.log([0.5, 0.45, 0.05], dtype=np.float32)
-    k = hk - np.array([0, 9, 9], dtype=np.float32)
+    pcmi_h = np.array([0, 9, 9], dtype=np.float32)
     tilted = np.array([0.5, 0.45 * np.exp(0.5 * 4), 0])
-    assert shares(hk, k, Sampling(temperature=1, guidance=0.5)) == pytest.approx(
+    assert shares(hk, pcmi_h, Sampling(temperature=1, guidance=0.5)) == pytest.approx(
         tilted / tilted.sum(), abs=1e-3
     )

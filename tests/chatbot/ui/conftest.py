@@ -13,9 +13,9 @@ expect.set_options(timeout=30_000)
 
 
 class Server:
-    def __init__(self, bot):
+    def __init__(self, bot, login=None):
         with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = Address("127.0.0.1", free.getsockname()[1])
+            self.address = Address("127.0.0.1", free.getsockname()[1], login)
         self.url, self._bot = f"http://127.0.0.1:{self.address.port}/", bot
         self.blocks = launch(lambda: bot, self.address)
 

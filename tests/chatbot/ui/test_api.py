@@ -6,6 +6,7 @@ from gradio_client import Client
 from gradio_client.exceptions import AppError
 
 from retrieval.paths import ASSETS, data_folder
+from tests.chatbot.ui.conftest import Server
 
 
 def test_reply_and_score_are_the_only_endpoints(server):
@@ -25,3 +26,19 @@ def test_the_server_hands_out_no_other_file(server):
     for path in (data_folder() / "chats.sqlite", ASSETS / "gallery.json"):
         with pytest.raises(urllib.error.HTTPError, match="403"):
             urllib.request.urlopen(f"{server.url}gradio_api/file={path}")
+
+
+def test_a_login_guards_the_page_and_the_api(bot):
+    locked = Server(bot, login=("ann", "a password"))
+    try:
+        with pytest.raises(urllib.error.HTTPError, match="401"):
+            urllib.request.urlopen(f"{locked.url}config")
+        with pytest.raises(ValueError, match="(?i)credentials"):
+            Client(locked.url, auth=("ann", "wrong"), verbose=False, analytics_enabled=False)
+        client = Client(
+            locked.url, auth=("ann", "a password"), verbose=False, analytics_enabled=False
+        )
+        assert client.predict(["hello"], ["Hi!"], api_name="/score")["reply"] == "Hi!"
+        client.close()
+    finally:
+        locked.blocks.close(verbose=False)

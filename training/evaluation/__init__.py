@@ -1,0 +1,1 @@
+"""`pcmi-train evaluate`: the figures of a checkpoint, and their report."""

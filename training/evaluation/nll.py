@@ -1,0 +1,33 @@
+"""A checkpoint's loss, by the same engine that scores candidates."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from tqdm.auto import tqdm
+
+from chatbot.engine.engine import Draft
+from chatbot.limits import MAX_REPLY_TOKENS
+from chatbot.pool import PoolMaker
+from chatbot.scores import VIEWS
+from training.examples import Example
+from training.processes import is_main, own_share, pooled
+
+TOGETHER = 4  # examples
+
+
+def nll_by_view(
+    maker: PoolMaker, examples: Sequence[Example], views: Sequence[str] = VIEWS
+) -> dict[str, float]:
+    """Nats for each reply token."""
+    share = own_share(examples)
+    logp: dict[str, list[float]] = {view: [] for view in views}
+    for start in tqdm(range(0, len(share), TOGETHER), desc="NLL", disable=not is_main()):
+        drafts = []
+        for example in share[start : start + TOGETHER]:
+            prompts = maker.prompter.prompts(example.history, example.fact).views
+            reply = maker.prompter.reply(example.reply)[:MAX_REPLY_TOKENS]
+            drafts.append(Draft({view: prompts[view] for view in views}, reply))
+        maker.engine.score(drafts)
+        for view in views:
+            logp[view] += [value for draft in drafts for value in draft.logp[view]]
+    return {view: round(-fmean(pooled(logp[view])), 4) for view in views}

@@ -1,0 +1,135 @@
+"""Making the turns that the figures need, each only once."""
+
+import csv
+import hashlib
+import io
+import json
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from chatbot.bot import Chatbot
+from chatbot.record import Turn
+from chatbot.request import parse_history
+from chatbot.selection import select
+from chatbot.settings import Sampling
+from retrieval.errors import UserError
+from retrieval.files import read_object, read_text, write_whole
+from training.calibrate import requests_for
+from training.evaluation.dials import Sampler, dial_figures, system_figures
+from training.evaluation.method import method_figures
+from training.evaluation.nll import nll_by_view
+from training.evaluation.quality import quality_figures
+from training.evaluation.rated import Rated, rated_figures
+from training.evaluation.report import report_html
+from training.examples import Example, shuffled
+from training.kept import kept_turns, sampled_turns
+from training.processes import once
+
+FORMAT = 1
+KEPT = "turns"
+
+
+@dataclass(frozen=True)
+class Plan:
+    examples: Sequence[Example]  # the test split
+    turns: int
+    dial_turns: int  # for the tables on specificity; 0 leaves them out
+    prompts: Sequence[Example]  # from another corpus, with no facts
+    rated: Mapping[str, Sequence[Rated]]  # by file name
+    judge: str | None
+
+
+def evaluate(bot: Chatbot, plan: Plan, out: Path, overwrite: bool = False) -> None:
+    """Writes figures.json and report.html."""
+    folder = out / KEPT
+    once(lambda: _claim(folder, _key((bot.checkpoint.digest(), plan.examples)), overwrite))
+    examples = plan.examples[: plan.turns]
+    test = _sampler(bot, examples, folder, "test")
+    runs = {s.mode: test(s.mode, s) for s in (Sampling(plain=True), Sampling())}
+    figures: dict[str, Any] = {"format": FORMAT, "model": Path(bot.checkpoint.model).name}
+    figures["nll"] = _kept(
+        folder / f"nll-{len(examples)}.json", lambda: nll_by_view(bot.maker, examples)
+    )
+    figures["rated"] = {
+        name: rated_figures(rated, _scored(bot, rated, folder / f"rated-{_key(rated)}.jsonl"))
+        for name, rated in plan.rated.items()
+    }
+    if bot.checkpoint.cuts and (count := plan.dial_turns):
+        few = _sampler(bot, examples[:count], folder, "test")
+        figures["dial_turns"] = len(examples[:count])
+        figures["dials"] = dial_figures(few)
+        figures["systems"] = {"test": system_figures(runs["default"][:count], few)}
+        if plan.prompts:
+            other = _sampler(bot, plan.prompts[:count], folder, f"prompts-{_key(plan.prompts)}")
+            figures["systems"]["prompts"] = system_figures(other("default", Sampling()), other)
+    once(lambda: _write(figures, runs, plan.judge, out))
+
+
+def read_prompts(path: Path) -> list[Example]:
+    """A table with a header, whose first column holds the prompts, as PersonaChat's pairs.tsv."""
+    text = io.StringIO(read_text(path), newline=None)
+    rows = csv.reader(text, delimiter="\t", quoting=csv.QUOTE_NONE)
+    next(rows, None)
+    try:
+        found = [Example(parse_history(row[0]), None, "") for row in rows if any(row)]
+    except UserError as error:
+        raise UserError(f"{path}, line {rows.line_num}: {error}") from error
+    if not found:
+        raise UserError(f"{path} has no prompts. Give a header, and then one prompt on each line.")
+    return shuffled(found)
+
+
+def _sampler(bot: Chatbot, examples: Sequence[Example], folder: Path, corpus: str) -> Sampler:
+    def sample(name: str, sampling: Sampling) -> list[Turn]:
+        path = folder / f"{corpus}-{name}.jsonl"
+        turns = sampled_turns(bot, requests_for(bot, examples), sampling, path)
+        return [select(turn, thresholds=bot.thresholds(sampling)) for turn in turns]
+
+    return sample
+
+
+def _scored(bot: Chatbot, rated: Sequence[Rated], path: Path) -> list[Turn]:
+    def make(seeds: Sequence[int]) -> list[Turn]:
+        items = ((rated[seed], seed) for seed in seeds)
+        return [bot.score(r.history, r.replies, r.fact, plain=True, seed=seed) for r, seed in items]
+
+    return kept_turns(path, range(len(rated)), make)
+
+
+def _kept(path: Path, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
+    if not once(path.exists):
+        text = json.dumps(measure())
+        once(lambda: write_whole(path, text.encode()))
+    return once(lambda: read_object(path))
+
+
+def _write(
+    figures: dict[str, Any], runs: Mapping[str, list[Turn]], judge: str | None, out: Path
+) -> None:
+    figures["methods"] = {
+        mode: method_figures(turns) | {"quality": quality_figures(turns, judge)}
+        for mode, turns in runs.items()
+    }
+    (out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")
+    (out / "report.html").write_text(report_html(figures, runs), encoding="utf-8")
+
+
+def _claim(folder: Path, source: str, overwrite: bool) -> None:
+    """Kept turns serve again only for the same weights and test split."""
+    stamp = folder / "source"
+    if stamp.exists() and stamp.read_text() != source:
+        if not overwrite:
+            raise UserError(
+                f"{folder.parent} is of other weights or data. "
+                "Give another folder, or add --overwrite."
+            )
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(stamp, source.encode())
+
+
+def _key(data: object) -> str:
+    return hashlib.sha256(repr(data).encode()).hexdigest()[:8]
