@@ -14,7 +14,9 @@ from benchmarks.inputs import requests_with_facts, rows
 from benchmarks.measuring import show, timed
 from benchmarks.page import page
 from chatbot import Chatbot, Sampling, select
+from chatbot.engine.engine import Draft
 from chatbot.engine.linear import LINEARS
+from chatbot.plausibility import Reading
 from chatbot.ui.figures import attribution
 from retrieval.precision import fast_dtype
 
@@ -126,6 +128,10 @@ def scale(bot, options):
         "a candidate, in a pool of 100",
         f"{seconds * 10:.0f} ms, against {singly[0][0] * 100:.0f} in a pool of 10",
     )
+    drafts = [Draft(requests[0].job.prompts.views, c.ids) for c in turns[0].candidates]
+    bot.maker.engine.score(drafts)
+    seconds, _ = timed(lambda: bot.maker.heads.judge([*map(Reading.of, drafts)]))
+    show("the plausibility heads, for a turn", f"{seconds * 1000:.0f} ms")
     scored = [
         timed(bot.score, t.history, [c.text for c in t.candidates], t.fact.text, plain=True)[0]
         for t in turns

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from retrieval.words import coverage, sentences, stem
+from retrieval.words import content_words, coverage, sentences, stem
 
 LEAST_COVERAGE = 0.45  # of the fact's content words
 
@@ -22,6 +22,7 @@ NUMBER_WORDS |= {word: word for word in ("million", "billion", "trillion")}
 DIGITS = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 LETTERS = re.compile(r"[^\W\d_]+")
 NOT_NAMES = {"I", "OK", "TV", "AI", "TIL", "LOL"}
+NOT_NAMES |= {"Congratulations", "Congrats", "Wow", "Oops", "Ouch", "Hmm"}  # mostly capitalised
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -33,6 +34,7 @@ HUMAN_LIFE = _any_of(
     r"|mom|mum|mother|dad|father|parents|brothers?|sisters?|family|friends?|girlfriend|boyfriend"
     r"|grand\w+|uncle|aunt|cousin|dogs?|cats?|pets?|puppy|boss|job|house|car|phone|garden|school"
     r"|life|legs)",
+    r"I(?:'m| am) not an? (?:chat ?bot|bot|program|AI)",
     r"when I was|I used to|I grew up|I (?:live|lived|work|worked) (?:in|at|as|for|near)",
     r"I(?:'m| am| was) an? (?!(?:\w+ ){0,2}(?:chat ?bot|bot|program|model|AI|fan|bit|little)\b)\w+",
     r"I (?:also |just |once |recently |actually |still |often |usually |always )?(?:went|visited"
@@ -58,7 +60,16 @@ FALSE_SURPRISE = re.compile(
     r"(?:\W*(?:oh|wow|really|no|huh))*\W*I (?:did ?n[o']t|never) kn[eo]w", re.IGNORECASE
 )
 CONDOLENCE = _any_of(r"(?:so|very|really) sorry|sorry (?:about|for) your|condolences")
+CHEER = _any_of(
+    r"glad(?! you(?:'ve)? (?:told|said|reached|shared))|congratulations",
+    r"well done|enjoy\w*|exciting|(?:sounds|that's) (?:fun|great|lovely|nice)",
+)
 OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
+BRIDGE = re.compile(
+    r"(?:speaking of|on the subject of|(?:one|another|more|something|fact) (?:about|on)) "
+    r"([^,.:!?]+)[,.:]",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,7 @@ class Situation:
 
     history: Sequence[str]
     fact: str | None
-    leaving: bool  # the user said goodbye
+    kind: str  # of the user's message
     is_name: Callable[[str], bool]  # for a word whose capital letter starts a sentence
 
     @cached_property
@@ -84,6 +95,14 @@ def invented_number(reply: str, situation: Situation) -> str | None:
     known = set(_numbers(situation.known).values())
     new = [written for written, value in _numbers(reply).items() if value not in known]
     return f"invents a number: {new[0]}" if new else None
+
+
+def misplaced_number(reply: str, situation: Situation) -> str | None:
+    """As when "a mile in five seconds" becomes "five miles in five seconds"."""
+    known = Counter(word for (word,) in _phrases(situation.known, 1))
+    used = Counter(word for (word,) in _phrases(reply, 1) if _numbers(word))
+    extra = next((word for word, count in used.items() if count > max(known[word], 1)), None)
+    return extra and f"doubles a number: {extra}"
 
 
 def invented_name(reply: str, situation: Situation) -> str | None:
@@ -129,10 +148,26 @@ def human_life(reply: str, situation: Situation) -> str | None:
     return claim and f"claims a human life: {claim}"
 
 
+def speaks_as_the_user(reply: str, situation: Situation) -> str | None:
+    theirs = set(_phrases(situation.history[-1], 2)) - set(_phrases(situation.fact or "", 2))
+    echoes = (pair for pair in _phrases(reply, 2) if pair in theirs and pair[0] in ("my", "our"))
+    echo = next((" ".join(pair) for pair in echoes if not pair[1].startswith("favo")), None)
+    return echo and f"speaks as the user: {echo}"
+
+
+def parroting(reply: str, situation: Situation) -> str | None:
+    for sentence in sentences(reply):
+        words = len(_phrases(sentence, 1))
+        quoted = situation.fact and coverage(sentence, situation.fact) > 0.5
+        if words >= 4 and recites(situation.history[-1], sentence) and not quoted:
+            return "parrots the message"
+    return None
+
+
 def uninvited_goodbye(reply: str, situation: Situation) -> str | None:
     return (
         "says goodbye unasked"
-        if not situation.leaving and _own_words(GOODBYE, reply, situation)
+        if situation.kind != "goodbye" and _own_words(GOODBYE, reply, situation)
         else None
     )
 
@@ -151,9 +186,21 @@ def false_condolence(reply: str, situation: Situation) -> str | None:
     return "offers condolences unasked" if misplaced else None
 
 
+def false_cheer(reply: str, situation: Situation) -> str | None:
+    return (
+        "is cheerful at bad news" if situation.kind == "distress" and CHEER.search(reply) else None
+    )
+
+
 def recites(reply: str, fact: str) -> bool:
     words = tuple(word for (word,) in _phrases(fact, 1))
     return words in _phrases(reply, len(words))
+
+
+def misannounces(reply: str, fact: str) -> bool:
+    """Whether the bridge names a subject that the fact does not have."""
+    subjects = (content_words(match[1]) for match in BRIDGE.finditer(reply))
+    return any(subject and not subject & content_words(fact) for subject in subjects)
 
 
 GUARDS = (
@@ -163,10 +210,14 @@ GUARDS = (
     fact_left_out,
     invented_fact,
     human_life,
+    speaks_as_the_user,
     repetition,
+    misplaced_number,
+    parroting,
     uninvited_goodbye,
     false_surprise,
     false_condolence,
+    false_cheer,
 )
 
 

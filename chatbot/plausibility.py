@@ -17,7 +17,7 @@ from retrieval.errors import UserError, first_line
 
 # The classifiers in each head. The last two are the paper's variants, kept for comparison.
 OUTPUTS = {"kinds": DAMAGES, "single": ("single",), "cola": ("cola",)}
-NARROW, CHANNELS = 48, 96
+NARROW, CHANNELS = 32, 96
 
 
 class Reading(NamedTuple):

@@ -11,7 +11,7 @@ from chatbot.checkpoint import HEADS, Checkpoint
 from chatbot.engine.engine import Draft, Engine
 from chatbot.engine.loading import load_networks
 from chatbot.entailment import Entailment
-from chatbot.guards import Situation, objection, recites
+from chatbot.guards import Situation, misannounces, objection, recites
 from chatbot.levels import group_of, levels_of
 from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.plausibility import Heads, Reading
@@ -25,8 +25,13 @@ from retrieval.errors import UserError
 
 Watcher = Callable[[list[str]], None]  # sees the drafts as they grow, and may raise to stop them
 
-ENOUGH_RETELLINGS = 3
-LIKELIHOOD_RANGE = 0.25  # nats a token, below the likeliest candidate
+# Each counts only where so many rivals are free of it.
+LESSER_FAULTS = {
+    "recites the fact word for word": (recites, 2),
+    "announces another subject": (misannounces, 1),
+}
+# Nats a token, below the likeliest candidate. With no fact to tell, pmi rewards any oddity.
+LIKELIHOOD_RANGE = {"fact": 0.3, "no fact": 0.15}
 
 FALLBACK = "I'm not sure what to say to that. Tell me more?"
 FALLBACKS = {
@@ -139,7 +144,7 @@ class PoolMaker:
     def _judged(
         self, job: Job, candidates: list[Candidate], plain: bool, earlier: Sequence[Candidate] = ()
     ) -> list[Candidate]:
-        situation = Situation(job.history, job.fact, job.kind == "goodbye", self.prompter.is_name)
+        situation = Situation(job.history, job.fact, job.kind, self.prompter.is_name)
         seen = {_gist(c.text) for c in earlier}
         reasons: list[str | None] = []
         for candidate in candidates:
@@ -165,12 +170,14 @@ class PoolMaker:
 
 def _without_weakest(candidates: list[Candidate], fact: str | None) -> list[Candidate]:
     """Guards that judge a candidate against its rivals, and so never empty the pool."""
-    left = [c for c in candidates if not c.rejected]
-    retold = [c for c in left if not (fact and recites(c.text, fact))]
-    kept = retold if len(retold) >= ENOUGH_RETELLINGS else left
-    floor = max((c.logp.hk.mean() for c in kept), default=0) - LIKELIHOOD_RANGE
-    reasons = {c: "far less likely than the best" for c in kept if c.logp.hk.mean() < floor}
-    reasons |= {c: "recites the fact word for word" for c in left if c not in kept}
+    kept, reasons = [c for c in candidates if not c.rejected], {}
+    for reason, (has_fault, rivals) in LESSER_FAULTS.items():
+        sound = [c for c in kept if not (fact and has_fault(c.text, fact))]
+        if len(sound) >= rivals:
+            reasons |= {c: reason for c in kept if c not in sound}
+            kept = sound
+    floor = max((c.logp.hk.mean() for c in kept), default=0) - LIKELIHOOD_RANGE[group_of(fact)]
+    reasons |= {c: "far less likely than the best" for c in kept if c.logp.hk.mean() < floor}
     return [replace(c, rejected=reasons.get(c, c.rejected)) for c in candidates]
 
 

@@ -22,8 +22,8 @@ class _Unset(float):
     """A default that can be told from the same number given on purpose."""
 
 
-# At the paper's temperature a model this small rambles, and PMI rewards the rambling.
-USUAL_TEMPERATURE, PAPER_TEMPERATURE = _Unset(0.4), 0.9
+# At the paper's temperature a model this small garbles more, and PMI rewards the garbling.
+USUAL_TEMPERATURE, PAPER_TEMPERATURE = _Unset(0.6), 0.9
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,14 @@ from retrieval.index import FactIndex
 from retrieval.intent import KINDS, kind_chances, message_features
 from retrieval.paths import ASSETS
 from retrieval.ranker import Shortlist, already_told, rank, shortlist
-from retrieval.words import content_words
+from retrieval.words import content_words, subject_words
 
 RANKER = ASSETS / "ranker.safetensors"
 INTENT = ASSETS / "intent.safetensors"
 CLOSE_ENOUGH = 0.3  # cosine
+NEARLY_AS_CLOSE = 0.8  # a share of the cosine of the fact closest to the message
 SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
+SAME_SUBJECT = 1.0  # likewise, where "tell me more" is about whales and not the whale shark
 SURE = 0.5  # under this chance, small talk is left to the test of closeness
 SHOWN = 5
 DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
@@ -46,7 +48,8 @@ DISMISSAL = re.compile(
 NEW_SUBJECT = re.compile(
     r"\b(?:let'?s (?:talk|chat) about|(?:can|could) we (?:talk|chat) about"
     r"|rather (?:talk|hear) about"
-    r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)|know (?:anything )?about|switch to)\s+(.+)",
+    r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)"
+    r"|(?:know|anything|something) ab(?:ou)?t|switch to)\s+(.+)",
     re.IGNORECASE,
 )
 
@@ -77,20 +80,24 @@ class Retriever:
         self, history: Sequence[str], top: int = SHOWN, told: Collection[str] = ()
     ) -> list[Match]:
         """The best facts to tell next, even where it would be better to tell none."""
-        return [match for match, _ in self._ranked(history, self.kind(history), told, top)]
+        return [match for match, _ in self._ranked(history, self.kind(history), told, top)[:top]]
 
     def choose(
         self, history: Sequence[str], told: Collection[str] = (), seed: int = 0
     ) -> Retrieval:
         kind = self.kind(history)
-        ranked = self._ranked(history, kind, told, SHOWN)
-        nearest = tuple(match for match, _ in ranked)
+        ranked = self._ranked(history, kind, told)
+        if kind == "topic":  # the ranker leans on earlier turns, and would miss a change of topic
+            closest = max((match.relevance or 0 for match, _ in ranked), default=0)
+            least = NEARLY_AS_CLOSE * closest if len(history) > 1 else 0
+            ranked.sort(key=lambda pair: (pair[0].relevance or 0) < max(least, CLOSE_ENOUGH))
+        nearest = tuple(match for match, _ in ranked[:SHOWN])
         if kind == "any-fact":
             if fact := self._any(history, told, seed):
                 return Retrieval(fact, kind, "A fresh start", nearest)
             kind = "all-told"
         elif kind not in NO_FACT:
-            for match, link in ranked:
+            for match, link in ranked[:SHOWN]:
                 if (match.relevance or 0) >= CLOSE_ENOUGH:
                     return Retrieval(match, kind, link, nearest)
             kind = "nothing-close" if ranked else "all-told"
@@ -114,17 +121,21 @@ class Retriever:
         return "topic" if kind == "doubt" and len(history) == 1 else kind
 
     def _ranked(
-        self, history: Sequence[str], kind: str, told: Collection[str], count: int
+        self, history: Sequence[str], kind: str, told: Collection[str], least: int = SHOWN
     ) -> list[tuple[Match, str]]:
         subject = _new_subject(history[-1])
         recent = [subject] if subject else history
-        found = shortlist(self.index, self.encoder, recent, history, told, count)
+        found = shortlist(self.index, self.encoder, recent, history, told, least)
         focus = history[-2:] if kind == "follow-up" else recent[-1:]
         names = content_words(" ".join(focus)) & self.index.names
         named = [bool(names & content_words(self.facts[row].text)) for row in found.rows]
         scores = rank(self._weights, found.features) + SAME_NAME * np.array(named)
+        if kind == "follow-up" and len(history) > 1:
+            last = subject_words([*told][-1] if told else history[-2])
+            same = [bool(last & subject_words(self.facts[row].text)) for row in found.rows]
+            scores += SAME_SUBJECT * np.array(same)
         order = np.argsort(-scores, kind="stable")
-        return [self._described(found, i, kind) for i in order[:count]]
+        return [self._described(found, i, kind) for i in order]
 
     def _described(self, found: Shortlist, i: int, kind: str) -> tuple[Match, str]:
         yours, mine = found.cosines[i, 0], found.cosines[i, 1]

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 import snowballstemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
@@ -35,6 +36,12 @@ def content_words(text: str) -> frozenset[str]:
 @functools.lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     return str(snowballstemmer.stemmer("english").stemWord(word.replace(",", "")))
+
+
+def subject_words(text: str) -> set[str]:
+    """The first two content words, which in a fact mostly name its subject."""
+    stems = (found for word in WORD.findall(text) for found in content_words(word))
+    return set(islice(stems, 2))
 
 
 def coverage(fact: str, text: str) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from chatbot.record import Turn
+from chatbot.record import Thresholds, Turn
 from chatbot.selection import pool_of, quartiles, select
 from retrieval.errors import UserError
 
@@ -12,11 +12,13 @@ SIZE = 6
 def gallery_turns(turns: Sequence[Turn]) -> list[Turn]:
     """Those where Fused-PCMI gains most `pcmi_h` over Max-PMI, openings first.
 
-    The thresholds are each pool's own quartiles. Under the calibrated ones, a guarded pool is too
-    alike for the two to differ often.
+    Both thresholds are the third quartile of the turn's own pool. Under the calibrated ones, a
+    guarded pool is too alike for the two to differ often.
     """
+    highs = (quartiles([c.pcmi_h for c in pool_of(turn)]).high for turn in turns)
     picked = [
-        select(turn, "fused-pcmi", quartiles([c.pcmi_h for c in pool_of(turn)])) for turn in turns
+        select(turn, "fused-pcmi", Thresholds(high, high))
+        for turn, high in zip(turns, highs, strict=True)
     ]
     differing = [turn for turn in picked if turn.chosen != turn.choices["max-pmi"]]
     if len(differing) < SIZE:

@@ -1,7 +1,6 @@
 """Fitting and measuring the classifier that decides whether a message wants a fact."""
 
 import csv
-import json
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from sklearn.model_selection import train_test_split
 from torch import nn
 
 from retrieval.encoder import Encoder, Vectors
+from retrieval.files import read_records
 from retrieval.intent import KINDS, kind_chances, message_features
 from retrieval.retriever import INTENT, NO_FACT
 from retrieval.words import coverage
@@ -47,9 +47,10 @@ def _labelled_messages() -> dict[str, str]:
     with MESSAGES.open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
         kinds = {row["message"]: row["kind"] for row in rows}
-    for line in (WRITTEN / "no-fact.jsonl").read_text(encoding="utf-8").splitlines():
-        row = json.loads(line)
-        if row["kind"] in KINDS:
+    for row in (
+        row for path in sorted(WRITTEN.glob("*.jsonl")) for row in read_records(path, dict)
+    ):
+        if row.get("kind") in KINDS:
             kinds.setdefault(row["history"][-1], row["kind"])
     for example in written_examples():  # an opening that shares a word with its fact has a topic
         if (

@@ -44,7 +44,7 @@ def guarded(examples: list[Example]) -> list[Example]:
         example
         for example in examples
         if not objection(
-            example.reply, Situation(example.history, example.fact, False, lambda _: False)
+            example.reply, Situation(example.history, example.fact, "topic", lambda _: False)
         )
     ]
 

@@ -26,7 +26,7 @@ from retrieval.files import read_text, write_whole
 from training.damage import Damager
 from training.examples import Example
 
-EPOCHS, BATCH, LEARNING_RATE, DECAY = 8, 16, 3e-3, 0.3
+EPOCHS, BATCH, LEARNING_RATE, DECAY = 6, 16, 3e-3, 2.0
 READ_TOGETHER = 4  # replies, each with its twins
 
 

@@ -10,8 +10,9 @@ from chatbot.prompts import Ids
 
 LONGEST_MATCH = 4
 # How often a guess comes true, by the number of tokens matched before it.
-HIT_RATE = {1: 0.3, 2: 0.55, 3: 0.7, 4: 0.8}
-PASS_COST = 30  # a pass costs about as much as this many rows in it
+HIT_RATE = {1: 0.5, 2: 0.8, 3: 0.8, 4: 0.9}
+# What a hit is worth, in rows. A pass costs about 25, but only the slowest reply saves one.
+PASS_COST = 8
 LONGEST_GUESS = 8
 
 

@@ -12,6 +12,7 @@ from chatbot.saved import dump_chat
 from chatbot.selection import STRATEGIES, known_strategy, select
 from chatbot.settings import Sampling
 from chatbot.ui.exports import chat_html, pool_csv
+from chatbot.ui.panels import render
 from chatbot.ui.visit import Focus, Picking, Visit
 from retrieval.errors import UserError
 
@@ -157,7 +158,7 @@ def leave_exhibit(event: Event) -> Updates:
 
 def stop(event: Event) -> Updates:
     event.visit.stop()
-    return {"pending": ""}
+    return {"pending": "", "notice": render("notice", text="Stopped.", kind="news")}
 
 
 def default_facts(event: Event) -> None:

@@ -64,6 +64,15 @@ def test_the_fallback_is_scored_and_named(bot):
     assert "not calibrated" in turn.notes[0]
 
 
+def test_specificity_and_plausibility_rank_as_a_reader_would(bot):
+    replies = [REPLY, "That is nice.", REPLY.replace("luck", "cabbage").replace("leave", "sing")]
+    full, vague, broken = bot.score(MESSAGE, replies, FACT).candidates
+    assert 0 < vague.specificity < full.specificity < 1
+    assert 0 <= broken.plausibility < full.plausibility <= 1
+    for measure in ("frequency", "linguistic", "coherence"):
+        assert vague.levels[measure] == 1 < full.levels[measure]
+
+
 def test_guards_reject_unless_plain(bot):
     fact = "It is legal to keep a ferret as a pet in Texas."
     replies = [fact, fact, fact.replace("legal", "illegal"), fact.replace("Texas", "Ohio")]

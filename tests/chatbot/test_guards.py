@@ -2,13 +2,18 @@ import pytest
 
 from chatbot.guards import Situation, objection
 
-HISTORY = ["Bees dance to show each other the way to flowers.", "I took Maya to the aquarium"]
+HISTORY = [
+    "Bees dance to show each other the way to flowers.",
+    "I took Maya to the aquarium on my birthday",
+]
 FACT = "An octopus has three hearts and about 2,000 suckers."
 TOLD = "An octopus has three hearts."
 
 
-def verdict(reply, fact=FACT, leaving=False):
-    return objection(reply, Situation(HISTORY, fact, leaving, lambda word: word == "Darwin"))
+def verdict(reply, fact=FACT, kind="topic"):
+    return objection(
+        reply, Situation(HISTORY, fact, kind, lambda word: word in ("Darwin", "Congratulations"))
+    )
 
 
 @pytest.mark.parametrize(
@@ -18,6 +23,7 @@ def verdict(reply, fact=FACT, leaving=False):
         "Lovely. An octopus has 3 hearts and 2000 suckers.",
         f"I'm a big fan of aquariums. {TOLD}",
         f"I'm a chatbot, so I have a fact for you. {TOLD}",
+        f"Congratulations! {TOLD}",
         f"One more for you: {TOLD.lower()}",
     ],
 )
@@ -30,6 +36,9 @@ def test_a_sound_reply_passes(reply):
     [
         (f"In 1956, they learned this. {TOLD}", "invents a number: 1956"),
         ("An octopus has nine hearts.", "invents a number: nine"),
+        ("Three octopuses have three hearts.", "doubles a number: three"),
+        (f"It was fun on my birthday. {TOLD}", "speaks as the user: my birthday"),
+        (f"Took Maya to the aquarium! {TOLD}", "parrots the message"),
         (f"Was it in Boston? {TOLD}", "invents a name: Boston"),
         (f"Darwin saw it. {TOLD}", "invents a name: Darwin"),
         ("Aquariums are lovely.", "leaves the fact out"),
@@ -52,4 +61,9 @@ def test_with_no_fact_none_may_be_offered():
 
 
 def test_a_goodbye_may_answer_a_goodbye():
-    assert verdict("Bye, see you!", fact=None, leaving=True) is None
+    assert verdict("Bye, see you!", fact=None, kind="goodbye") is None
+
+
+def test_bad_news_gets_no_cheer():
+    assert verdict("I'm glad you're crying.", None, "distress") == "is cheerful at bad news"
+    assert verdict("I'm so sorry. I'm glad you told me.", None, "distress") is None

@@ -11,4 +11,10 @@ def test_reciting_and_rambling_lose_only_to_enough_rivals():
         None,
         "far less likely than the best",
     ]
-    assert not any(c.rejected for c in _without_weakest(pool[:3], "Owls hoot."))
+    assert not any(c.rejected for c in _without_weakest(pool[:2], "Owls hoot."))
+
+
+def test_a_bridge_must_lead_to_the_fact():
+    pool = [candidate(tokens=(f"Speaking of {word}, owls do hoot.",)) for word in ("cats", "owls")]
+    reasons = [c.rejected for c in _without_weakest(pool, "An owl hoots.")]
+    assert reasons == ["announces another subject", None]

@@ -44,6 +44,14 @@ def test_a_fact_is_not_told_twice_in_any_wording(bot):
         assert retriever.choose([*history, "Yes.", message], [OWLS[1].text]).kind == "all-told"
 
 
+@pytest.mark.parametrize(
+    ("message", "word"), [("What about wine?", "wine"), ("the moon is huge tonight", "moon")]
+)
+def test_a_change_of_topic_needs_no_announcing(bot, message, word):
+    history = ["I love cheese", "The holes in Swiss cheese are called eyes."] * 2
+    assert word in bot.retriever.choose([*history, message]).fact.text.lower()
+
+
 def test_asking_is_not_telling(bot):
     found = Retriever(OWLS, bot.retriever.encoder).choose(["Why can't owls move their eyes?"])
     assert found.fact.text == OWLS[0].text

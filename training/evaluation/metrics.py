@@ -64,7 +64,8 @@ def interval(values: FloatArray | None) -> dict[str, float] | None:
     if values is None:
         return None
     low, high = np.percentile(values[1:], [2.5, 97.5])
-    return {"value": round(values[0], 4), "low": round(low, 4), "high": round(high, 4)}
+    found = {"value": values[0], "low": low, "high": high}
+    return {name: round(float(value), 4) for name, value in found.items()}
 
 
 def p_higher(values: FloatArray, baseline: FloatArray) -> float:

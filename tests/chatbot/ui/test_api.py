@@ -33,7 +33,7 @@ def test_a_login_guards_the_page_and_the_api(bot):
     try:
         with pytest.raises(urllib.error.HTTPError, match="401"):
             urllib.request.urlopen(f"{locked.url}config")
-        with pytest.raises(ValueError, match="(?i)credentials"):
+        with pytest.raises(ValueError, match="not login"):
             Client(locked.url, auth=("ann", "wrong"), verbose=False, analytics_enabled=False)
         client = Client(
             locked.url, auth=("ann", "a password"), verbose=False, analytics_enabled=False

@@ -178,6 +178,24 @@ def test_a_failure_keeps_the_chat_and_the_typed_message(visit):
     expect(v.replies).to_have_text(["Listens"])
 
 
+def test_the_dials_reach_the_turn_and_outlast_a_reload(visit):
+    v = visit()
+    v.few_candidates()
+    v.tab("Settings")
+    v.find("#dials > button").click()
+    v.press("The paper's setting: 5, 3, 5, 5")
+    expect(v.find("#specificity input[type=number]")).to_have_value("5")
+    v.find("#specificity input[type=number]").fill("2")
+    expect(v.find("#linguistic input[type=number]")).to_have_value("2")
+    v.say("hello there")
+    levels = json.loads(v.download("Save chat"))["turns"][0]["sampling"]["levels"]
+    assert list(levels.values()) == [2, 3, 2, 5]
+    v.page.reload()
+    expect(v.find("#panel-attribution .measures b")).to_have_count(10)
+    v.tab("Settings")
+    expect(v.find("#specificity input[type=number]")).to_have_value("2")
+
+
 def test_a_narrow_dark_page_with_a_long_reply(visit):
     v = visit()
     v.load(turn(candidate(tokens=(" wonderfully",) * 60)))

@@ -1,0 +1,58 @@
+"""Search in large corpora: `python -m benchmarks.corpus [FACTS]`, on real text if it is given."""
+
+import argparse
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from benchmarks.inputs import rows
+from benchmarks.measuring import show, timed
+from retrieval.encoder import Encoder
+from retrieval.facts import read_facts
+from retrieval.index import VectorSearch
+from retrieval.retriever import Retriever
+
+
+def compare(name, vectors, queries):
+    """A turn asks two queries at once, for 60 facts each."""
+    built, approximate = timed(VectorSearch, vectors, exact_up_to=0)
+    found, times = [], []
+    for search in (VectorSearch(vectors, exact_up_to=len(vectors)), approximate):
+        runs = [
+            timed(search.nearest, pair, 60) for pair in queries.reshape(-1, 2, queries.shape[1])
+        ]
+        times.append(1000 * median(seconds for seconds, _ in runs))
+        found.append(np.vstack([best[:, :10] for _, best in runs]))
+    recall = np.mean([len(np.intersect1d(*pair)) / 10 for pair in zip(*found, strict=True)])
+    show(
+        f"{len(vectors):,} {name}",
+        f"{times[0]:.0f} ms | {times[1]:.0f} ms | {recall:.3f} | {built:.0f} s",
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("facts", nargs="?", type=Path)
+    path = parser.parse_args().facts
+    histories = [row["history"] for row in rows("turns")[:100]]
+    show("vectors", "exact | approximate | its recall@10 | making it")
+    if path:
+        facts, encoder = read_facts(path).facts, Encoder()
+        seconds, vectors = timed(encoder.facts, [fact.text for fact in facts])
+        queries = encoder.encode([history[-1] for history in histories])
+        for size in sorted({min(size, len(facts)) for size in (20_000, 50_000, 100_000)}):
+            compare("of real text", vectors[:size], queries)
+        retriever = Retriever(facts, encoder, vectors)
+        whole = median(timed(retriever.search, history)[0] for history in histories)
+        show(
+            "encoding or reading them; a whole `search`", f"{seconds:.0f} s; {whole * 1000:.0f} ms"
+        )
+    random = np.random.default_rng(0).standard_normal((1_000_060, 384), dtype=np.float32)
+    random /= np.sqrt(np.einsum("ij,ij->i", random, random))[:, None]
+    for size in (250_000, 1_000_000):
+        compare("random", random[:size], random[-60:])
+
+
+if __name__ == "__main__":
+    main()
