@@ -32,6 +32,7 @@ LESSER_FAULTS = {
 }
 # Nats a token, below the likeliest candidate. With no fact to tell, pmi rewards any oddity.
 LIKELIHOOD_RANGE = {"fact": 0.3, "no fact": 0.15}
+PLAUSIBILITY_RANGE = 0.15  # below the most plausible
 
 FALLBACK = "I'm not sure what to say to that. Tell me more?"
 FALLBACKS = {
@@ -178,6 +179,9 @@ def _without_weakest(candidates: list[Candidate], fact: str | None) -> list[Cand
             kept = sound
     floor = max((c.logp.hk.mean() for c in kept), default=0) - LIKELIHOOD_RANGE[group_of(fact)]
     reasons |= {c: "far less likely than the best" for c in kept if c.logp.hk.mean() < floor}
+    chances = {c: c.plausibility or 0 for c in kept if c not in reasons}
+    floor = max(chances.values(), default=0) - PLAUSIBILITY_RANGE
+    reasons |= {c: "far less plausible than the best" for c in chances if chances[c] < floor}
     return [replace(c, rejected=reasons.get(c, c.rejected)) for c in candidates]
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from chatbot.bot import Chatbot
+from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.record import Turn
 from chatbot.request import parse_history
 from chatbot.selection import select
@@ -53,10 +54,7 @@ def evaluate(bot: Chatbot, plan: Plan, out: Path, overwrite: bool = False) -> No
     figures["nll"] = _kept(
         folder / f"nll-{len(examples)}.json", lambda: nll_by_view(bot.maker, examples)
     )
-    figures["rated"] = {
-        name: rated_figures(rated, _scored(bot, rated, folder / f"rated-{_key(rated)}.jsonl"))
-        for name, rated in plan.rated.items()
-    }
+    figures["rated"] = {name: _rated(bot, rated, folder) for name, rated in plan.rated.items()}
     if bot.checkpoint.cuts and (count := plan.dial_turns):
         few = _sampler(bot, examples[:count], folder, "test")
         figures["dial_turns"] = len(examples[:count])
@@ -91,12 +89,17 @@ def _sampler(bot: Chatbot, examples: Sequence[Example], folder: Path, corpus: st
     return sample
 
 
-def _scored(bot: Chatbot, rated: Sequence[Rated], path: Path) -> list[Turn]:
+def _rated(bot: Chatbot, rated: Sequence[Rated], folder: Path) -> dict[str, Any]:
+    """A context with a reply past the limit on tokens is left out."""
+
     def make(seeds: Sequence[int]) -> list[Turn]:
         items = ((rated[seed], seed) for seed in seeds)
         return [bot.score(r.history, r.replies, r.fact, plain=True, seed=seed) for r, seed in items]
 
-    return kept_turns(path, range(len(rated)), make)
+    lengths = [max(len(bot.maker.prompter.reply(text)) for text in r.replies) for r in rated]
+    seeds = [seed for seed, length in enumerate(lengths) if length <= MAX_REPLY_TOKENS]
+    turns = kept_turns(folder / f"rated-{_key(rated)}.jsonl", seeds, make)
+    return rated_figures([rated[seed] for seed in seeds], turns)
 
 
 def _kept(path: Path, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
