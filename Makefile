@@ -31,5 +31,5 @@ DATA ?= runs/second-data
 figures: setup
 	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 40
 	rm -f runs/quality.jsonl runs/quality.part*
-	$(BIN)/python -m benchmarks.quality --out runs/quality.jsonl
+	$(BIN)/python -m benchmarks.quality --turns 100 --out runs/quality.jsonl
 	$(BIN)/pcmi-train gallery runs/quality.jsonl

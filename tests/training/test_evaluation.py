@@ -36,7 +36,9 @@ def test_intervals_and_paired_tests_agree_with_theory():
 
 def test_the_papers_claims_are_judged_on_the_turns_that_differ():
     swapped = turn(candidate(87, 14, 18), candidate(150, 4, 18), candidate(40, 9), candidate(30, 6))
-    figures = method_figures([swapped, *[turn(candidate(40, 5), candidate(41, 13))] * 9])
+    turns = [swapped, *[turn(candidate(40, 5), candidate(41, 13))] * 9]
+    assert method_figures(turns)["claims"][2]["verdict"] == "not tested"
+    figures = method_figures(turns * 5)
     assert figures["fused_differs"]["value"] == 0.1
     assert figures["strategies"]["max-pmi"]["pmi"]["value"] == pytest.approx(51.9)
     verdicts = [claim["verdict"] for claim in figures["claims"]]

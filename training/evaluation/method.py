@@ -11,6 +11,7 @@ from chatbot.selection import STRATEGIES, pool_of
 from training.evaluation.metrics import DISTINCT, MEANS, interval, mean_resampled, picked, resampled
 
 PAPER = {"nll": 2.05, "low": 5, "high": 14, "fused_differs": 0.1}
+LEAST_SWAPS = 5  # turns, for a verdict on what a swap does
 AXES = ("pcmi_h", "pcmi_k")
 
 
@@ -29,7 +30,7 @@ def method_figures(turns: Sequence[Turn]) -> dict[str, Any]:
         "thresholds": vars(turns[0].thresholds),
         "quartiles": quartiles,
         "fused_differs": differs,
-        "claims": _claims(quartiles, differs or {}),
+        "claims": _claims(quartiles, differs or {}, sum(map(_differs, turns))),
         "strategies": {name: _strategy(turns, name) for name in turns[0].choices},
         "rejected": {reason: round(n / total, 4) for reason, n in reasons.most_common()},
     }
@@ -60,7 +61,9 @@ def _unguarded_pick(turn: Turn, name: str) -> Candidate:
     return STRATEGIES[name].pick(pool, turn).candidate
 
 
-def _claims(quartiles: dict[str, Any], differs: dict[str, float]) -> list[dict[str, str]]:
+def _claims(
+    quartiles: dict[str, Any], differs: dict[str, float], swapped: int
+) -> list[dict[str, str]]:
     low, _, high = quartiles["All candidates"]["pcmi_h"]
     top_k = quartiles["All candidates"]["pcmi_k"][2]
     claims: list[tuple[str, str, bool | None]] = [
@@ -80,7 +83,7 @@ def _claims(quartiles: dict[str, Any], differs: dict[str, float]) -> list[dict[s
         "There, Fused-PCMI's medians are both in the top quartile",
         "There, Fused-PCMI gives up little pcmi_k for a large relative gain in pcmi_h",
     )
-    if differs["value"]:
+    if swapped >= LEAST_SWAPS:
         (max_h, max_k), (fused_h, fused_k) = (
             [quartiles[f"{name}, where they differ"][axis][1] for axis in AXES]
             for name in ("Max-PMI", "Fused-PCMI")
@@ -104,7 +107,7 @@ def _claims(quartiles: dict[str, Any], differs: dict[str, float]) -> list[dict[s
             ),
         ]
     else:
-        claims += [(claim, "they never differ", None) for claim in swaps]
+        claims += [(claim, f"they differ on only {swapped}", None) for claim in swaps]
     claims.append(("People prefer these picks (experiments 1 to 3)", "needs raters", None))
     verdicts = {True: "holds", False: "does not hold", None: "not tested"}
     return [{"claim": c, "ours": ours, "verdict": verdicts[holds]} for c, ours, holds in claims]
