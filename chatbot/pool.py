@@ -171,7 +171,8 @@ class PoolMaker:
 
 def _without_weakest(candidates: list[Candidate], fact: str | None) -> list[Candidate]:
     """Guards that judge a candidate against its rivals, and so never empty the pool."""
-    kept, reasons = [c for c in candidates if not c.rejected], {}
+    kept = [c for c in candidates if not c.rejected]
+    reasons: dict[Candidate, str] = {}
     for reason, (has_fault, rivals) in LESSER_FAULTS.items():
         sound = [c for c in kept if not (fact and has_fault(c.text, fact))]
         if len(sound) >= rivals:
