@@ -22,7 +22,7 @@ from retrieval.ranker import RECENT
 from retrieval.retriever import Retrieval
 
 FRAME = 0.2  # seconds between two drawings of the drafts; each takes time from the model
-FIRST_FRAME = 0.08
+FIRST_FRAME, SLOWEST_FRAME = 0.08, 2.0
 
 
 class Stopped(Exception):
@@ -107,7 +107,9 @@ class ModelActions:
             while not (future.done() or stop.is_set()):
                 ahead = self._worker.ahead_of(future)
                 yield render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
-                await asyncio.wait([finished], timeout=FRAME if drafts or ahead else FIRST_FRAME)
+                # Far back in the queue, frames are rare: a crowd's would starve the model.
+                pause = min(FRAME * (ahead + 1), SLOWEST_FRAME) if drafts or ahead else FIRST_FRAME
+                await asyncio.wait([finished], timeout=pause)
             if stop.is_set():
                 raise Stopped
             # The chat holds the whole history already, so each turn keeps only its last part.
