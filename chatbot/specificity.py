@@ -38,13 +38,13 @@ class Specificity:
             (
                 self._counts.niwf(words_of(reply)),
                 self._counts.perplexity(words_of(reply)),
-                predicted,
-                direction[reply] @ direction[history],
+                float(predicted),
+                float(direction[reply] @ direction[history]),
             )
             for reply, history, predicted in zip(replies, heard, linguistic, strict=True)
         )
         return [
-            {name: round(float(value), 5) for name, value in zip(MEASURES, row, strict=True)}
+            {name: round(value, 5) for name, value in zip(MEASURES, row, strict=True)}
             for row in rows
         ]
 
