@@ -11,7 +11,7 @@ from chatbot.checkpoint import SHIPPED, Checkpoint
 from chatbot.device import choose_device
 from chatbot.numbers import number
 from chatbot.pool import Job, PoolMaker, Watcher
-from chatbot.record import Thresholds, Turn
+from chatbot.record import PAPER_THRESHOLDS, Thresholds, Turn
 from chatbot.request import parse_fact, parse_history, parse_replies
 from chatbot.selection import STRATEGIES, known_strategy, select
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
@@ -22,7 +22,6 @@ from retrieval.retriever import Retrieval, Retriever
 
 log = logging.getLogger(__name__)
 
-PAPER = Thresholds(5, 14)  # stands in until a checkpoint is calibrated
 DEFAULTS = Sampling()
 NO_HEADS = "This checkpoint has no plausibility heads: `pcmi-train plausibility` adds them."
 NO_LEVELS = "This checkpoint has no levels: `pcmi-train fit --from` adds them."
@@ -153,7 +152,7 @@ class Chatbot:
         return Retrieval(Match(fact) if fact else None, self.retriever.kind(history), note)
 
     def thresholds(self, sampling: Sampling = DEFAULTS) -> Thresholds:
-        return self.checkpoint.thresholds.get(sampling.mode, PAPER)
+        return self.checkpoint.thresholds.get(sampling.mode, PAPER_THRESHOLDS)
 
     def _request(self, history: tuple[str, ...], retrieval: Retrieval, seed: int) -> Request:
         fact = retrieval.fact.text if retrieval.fact else None

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass
 from chatbot.numbers import number
 
 MEASURES = ("frequency", "perplexity", "linguistic", "coherence")
+SPECIFICITY = ("frequency", "linguistic")  # the dials that the one Specificity setting turns
 LEVELS = 5
 TOKEN_BITS, LEVEL_BITS = 24, 3
 
@@ -32,10 +33,9 @@ class Levels:
 
     @classmethod
     def of(cls, specificity: int | None = None) -> "Levels":
-        """The one Specificity setting, which turns two of the dials."""
         if specificity is not None:
             number(specificity, "specificity", 1, LEVELS)
-        return cls(frequency=specificity, linguistic=specificity)
+        return cls(**dict.fromkeys(SPECIFICITY, specificity))
 
     def mark(self, ids: Sequence[int], start: int) -> tuple[int, ...]:
         """The ids with the levels in their high bits, from the one that predicts `ids[start]`.

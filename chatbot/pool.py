@@ -89,7 +89,7 @@ class PoolMaker:
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)
-            draft = Draft(job.prompts.views, self.prompter.reply(text)[:MAX_REPLY_TOKENS])
+            draft = Draft(job.prompts.views, self.prompter.cut_reply(text))
             self.engine.score([draft])
             job.candidates += self._candidates(job, [draft], [text], "fallback")
 

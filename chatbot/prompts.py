@@ -59,6 +59,9 @@ class Prompter:
     def reply(self, text: str) -> Ids:
         return (*self.encode(text), self.end)
 
+    def cut_reply(self, text: str) -> Ids:
+        return self.reply(text)[:MAX_REPLY_TOKENS]
+
     def encode(self, text: str) -> Ids:
         return tuple(self._tokenizer.encode(text, add_special_tokens=False, verbose=False))
 

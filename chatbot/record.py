@@ -29,6 +29,9 @@ class Thresholds:
         number(self.high, "the high threshold")
 
 
+PAPER_THRESHOLDS = Thresholds(5, 14)  # they stand in until a checkpoint is calibrated
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     text: str

@@ -1,8 +1,11 @@
 """Reading users' text and JSON, whatever the encoding and line ends, and writing safely."""
 
+import csv
+import io
 import json
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,6 +67,18 @@ def read_records(path: Path, parse: Callable[[dict[str, Any]], T]) -> list[T]:
         except UserError as error:
             raise UserError(f"{path}, line {number}: {error}") from error
     return records
+
+
+def read_table(
+    path: Path, parse: Callable[[list[str]], T], *, header: bool = True, quoted: bool = True
+) -> list[T]:
+    """Each row of a corpus with tabs. The first bad one is named."""
+    text = io.StringIO(read_text(path), newline=None)
+    rows = csv.reader(text, delimiter="\t", quotechar='"' if quoted else None)
+    try:
+        return [parse(row) for row in islice(filter(any, rows), header, None)]
+    except (UserError, csv.Error) as error:
+        raise UserError(f"{path}, line {rows.line_num}: {error}") from error
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -1,6 +1,5 @@
 """Setting a checkpoint's thresholds: the quartiles of `pcmi_h` on validation turns."""
 
-import hashlib
 from collections.abc import Sequence
 
 from chatbot.bot import Chatbot, Request
@@ -8,6 +7,7 @@ from chatbot.record import Thresholds
 from chatbot.selection import quartiles, select
 from chatbot.settings import Sampling
 from training.examples import Example
+from training.fingerprint import fingerprint
 from training.kept import sampled_turns
 from training.processes import once
 
@@ -16,7 +16,7 @@ def calibrate(bot: Chatbot, examples: Sequence[Example]) -> None:
     checkpoint, kept, figures = bot.checkpoint, [], {}
     weights = checkpoint.digest()
     for sampling in (Sampling(), Sampling(plain=True)):
-        run = hashlib.sha256(repr((weights, sampling, examples)).encode()).hexdigest()[:12]
+        run = fingerprint((weights, sampling, examples))
         kept.append(checkpoint.folder / f"calibration-{run}.jsonl")
         turns = sampled_turns(bot, requests_for(bot, examples), sampling, kept[-1])
         values = [c.pcmi_h for turn in turns for c in turn.candidates if not c.rejected]

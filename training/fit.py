@@ -1,6 +1,5 @@
 """Training one model for the four views and the no-fact prompt, or one for each view."""
 
-import hashlib
 import logging
 import math
 import random
@@ -22,6 +21,7 @@ from chatbot.scores import VIEWS
 from retrieval.errors import UserError
 from retrieval.precision import fast_dtype
 from training.examples import Example
+from training.fingerprint import fingerprint
 from training.learner import Learner
 from training.levels import cut_into_levels
 from training.processes import is_main, once, own_share, pooled
@@ -64,10 +64,8 @@ def fit(
     if Path(base).is_dir():
         base = str(Path(base).resolve())  # so that the checkpoint opens from any folder
     Prompter(base)  # a wrong name is refused before anything is overwritten
-    fingerprint = hashlib.sha256(
-        repr((recipe, train, PartialState().num_processes)).encode()
-    ).hexdigest()
-    once(lambda: _claim(out, fingerprint, overwrite))
+    work = fingerprint((recipe, train, PartialState().num_processes))
+    once(lambda: _claim(out, work, overwrite))
 
     unlevelled: tuple[list[Levels], Cuts] = [UNSET] * len(train), {}
     levels, cuts = once(
@@ -202,10 +200,10 @@ def _last_save(progress: Path) -> str | None:
     return str(last) if last else None
 
 
-def _claim(out: Path, fingerprint: str, overwrite: bool) -> None:
+def _claim(out: Path, work: str, overwrite: bool) -> None:
     """Readies `out` for this run, unless it holds the same run, unfinished."""
     stamp = out / PROGRESS / "fingerprint"
-    if stamp.exists() and stamp.read_text() == fingerprint:
+    if stamp.exists() and stamp.read_text() == work:
         return
     folders = [out, *(out / view for view in VIEWS)]
     weights = [path for folder in folders for path in folder.glob("*.safetensors")]
@@ -222,4 +220,4 @@ def _claim(out: Path, fingerprint: str, overwrite: bool) -> None:
         for name in (MANIFEST, *FILES["adapter"], *FILES["full"], LEVEL_TABLE, HEADS):
             (folder / name).unlink(missing_ok=True)
     stamp.parent.mkdir(parents=True, exist_ok=True)
-    stamp.write_text(fingerprint)
+    stamp.write_text(work)

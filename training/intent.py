@@ -1,6 +1,5 @@
 """Fitting and measuring the classifier that decides whether a message wants a fact."""
 
-import csv
 from collections import OrderedDict
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from sklearn.model_selection import train_test_split
 from torch import nn
 
 from retrieval.encoder import Encoder, Vectors
-from retrieval.files import read_records
+from retrieval.files import read_records, read_table
 from retrieval.intent import KINDS, kind_chances, message_features
 from retrieval.retriever import INTENT, NO_FACT
 from retrieval.words import coverage
@@ -44,9 +43,7 @@ def fit_intent() -> dict[str, Any]:
 
 
 def _labelled_messages() -> dict[str, str]:
-    with MESSAGES.open(encoding="utf-8", newline="") as file:
-        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-        kinds = {row["message"]: row["kind"] for row in rows}
+    kinds = dict(read_table(MESSAGES, lambda row: (row[1], row[0]), quoted=False))
     for row in (
         row for path in sorted(WRITTEN.glob("*.jsonl")) for row in read_records(path, dict)
     ):

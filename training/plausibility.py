@@ -1,7 +1,5 @@
 """Training a checkpoint's plausibility heads on real replies and their damaged twins."""
 
-import csv
-import io
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,12 +15,11 @@ from tqdm.auto import tqdm
 from chatbot.checkpoint import HEADS, Checkpoint
 from chatbot.engine.engine import Draft
 from chatbot.levels import group_of
-from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.plausibility import Head, Heads, Reading
 from chatbot.pool import PoolMaker
 from chatbot.record import DAMAGES
 from retrieval.errors import UserError
-from retrieval.files import read_text, write_whole
+from retrieval.files import read_table, write_whole
 from training.damage import Damager
 from training.examples import Example
 
@@ -63,17 +60,15 @@ def fit_heads(
 
 def read_cola(path: Path) -> list[tuple[str, bool]]:
     """Each sentence, and whether it is acceptable."""
-    text = io.StringIO(read_text(path), newline=None)
-    rows = csv.reader(text, delimiter="\t", quoting=csv.QUOTE_NONE)
-    sentences = []
-    for row in filter(None, rows):
+
+    def parse(row: list[str]) -> tuple[str, bool]:
         if len(row) != 4 or row[1] not in ("0", "1"):
             raise UserError(
-                f"{path}, line {rows.line_num}: not source, 0 or 1, mark and sentence. "
-                "Give CoLA's in_domain_train.tsv."
+                "not source, 0 or 1, mark and sentence. Give CoLA's in_domain_train.tsv."
             )
-        sentences.append((row[3], row[1] == "1"))
-    return sentences
+        return row[3], row[1] == "1"
+
+    return read_table(path, parse, header=False, quoted=False)
 
 
 def _twins(maker: PoolMaker, examples: Sequence[Example], damager: Damager) -> list[Twins]:
@@ -107,7 +102,7 @@ def _acceptability(maker: PoolMaker, cola: Sequence[tuple[str, bool]]) -> list[T
 
 def _draft(maker: PoolMaker, reply: str, fact: str | None) -> Draft:
     prompt = maker.prompter.prompts([], fact).views["none"]
-    return Draft({"none": prompt}, maker.prompter.reply(reply)[:MAX_REPLY_TOKENS])
+    return Draft({"none": prompt}, maker.prompter.cut_reply(reply))
 
 
 def _first_change(real: Draft, damaged: Draft) -> int | None:

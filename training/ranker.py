@@ -30,17 +30,17 @@ def fit_ranker(topical_chat: Path) -> dict[str, Any]:
     encoder = Encoder()
     conversations, entities = read_folder(topical_chat, ["table"])
     turns = new_fact_turns([c.utterances for c in conversations], entities)
-    index = Retriever([Fact(text) for text in entities], encoder).index
+    retriever = Retriever([Fact(text) for text in entities], encoder)
     written = [example for example in written_examples() if example.fact]
     written_index = Retriever(
         [Fact(text) for text in {e.fact or "": 0 for e in written}], encoder
     ).index
 
     train = _capped([turn for turn in turns if turn.split == "train"], TRAINING_PER_FACT)
-    lists = _lists(index, encoder, train) + _lists(written_index, encoder, written)
+    lists = _lists(retriever.index, encoder, train) + _lists(written_index, encoder, written)
     save_file(_fit(lists), RANKER)
 
-    retriever = Retriever(index.facts, encoder)
+    retriever = Retriever(retriever.facts, encoder)  # with the new weights
     found: dict[str, list[bool]] = {"seen": [], "unseen": []}
     for turn in tqdm(_capped(turns, PER_FACT), desc="Recall"):
         hit = turn.fact in [match.text for match in retriever.search(turn.history, 5)]

@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from chatbot.levels import UNSET, Levels
-from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.prompts import Prompter
 from training.examples import Example
 
@@ -22,7 +21,7 @@ ALL_UNSET, EACH_UNSET = 0.35, 0.35  # of the hk rows; the other views never have
 
 def row(prompter: Prompter, example: Example, view: str, levels: Levels = UNSET) -> Row:
     prompt = prompter.prompts(example.history, example.fact).views[view]
-    reply = prompter.reply(example.reply)[:MAX_REPLY_TOKENS]
+    reply = prompter.cut_reply(example.reply)
     ids = levels.mark(prompt + reply, len(prompt))
     return {"input_ids": [*ids], "labels": [IGNORED] * len(prompt) + [*reply]}
 

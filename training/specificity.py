@@ -1,7 +1,5 @@
 """Fitting the word counts and the predictor of linguistic specificity in assets/."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +15,7 @@ from chatbot.specificity import WEIGHTS, linguistic_features
 from chatbot.word_counts import WordCounts
 from retrieval.encoder import Encoder
 from retrieval.errors import UserError
-from retrieval.files import read_text
+from retrieval.files import read_table
 from training.topical_chat import read_folder
 
 LABELS = {"general": 0.0, "specific": 1.0}
@@ -39,7 +37,8 @@ def fit_specificity(rated: Path, topical_chat: Path) -> dict[str, float]:
     counts, encoder = WordCounts(arrays), Encoder()
     files = []
     for path in sorted(rated.glob("*.tsv")):
-        texts, ratings = _read(path)
+        rows = read_table(path, _rated)
+        texts, ratings = [text for text, _ in rows], np.array([rating for _, rating in rows])
         domain = path.stem.split("_")[:2][-1]
         files.append(Rated(path.name, domain, linguistic_features(texts, encoder, counts), ratings))
     if len({file.domain for file in files}) < 2:
@@ -64,16 +63,9 @@ def _slope(files: Sequence[Rated]) -> FloatArray:
     return slope
 
 
-def _read(path: Path) -> tuple[list[str], FloatArray]:
-    rows = csv.reader(io.StringIO(read_text(path), newline=None), delimiter="\t")
-    next(rows, None)
-    texts, ratings = [], []
-    for row in filter(None, rows):
-        try:
-            ratings.append(LABELS[row[1]] if row[1] in LABELS else float(row[1]))
-        except (IndexError, ValueError) as error:
-            raise UserError(
-                f"{path}, line {rows.line_num}: no rating. Give the text, a tab and a number."
-            ) from error
-        texts.append(PLACEHOLDER.sub("", row[0]).strip())
-    return texts, np.array(ratings)
+def _rated(row: list[str]) -> tuple[str, float]:
+    try:
+        rating = LABELS[row[1]] if row[1] in LABELS else float(row[1])
+    except (IndexError, ValueError) as error:
+        raise UserError("no rating. Give the text, a tab and a number.") from error
+    return PLACEHOLDER.sub("", row[0]).strip(), rating

@@ -1,7 +1,5 @@
 """Reading a Topical-Chat folder: its conversations, and the facts about each entity."""
 
-import csv
-import io
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +7,7 @@ from typing import Any
 
 from retrieval.errors import UserError
 from retrieval.facts import MAX_FACT_CHARS
-from retrieval.files import read_object, read_text
+from retrieval.files import read_object, read_table
 from retrieval.words import sentences
 
 SOURCES = ("post-build", "table", "wiki")
@@ -89,8 +87,7 @@ def _conversation(dialogue: dict[str, Any], reading: dict[str, Any]) -> Conversa
 
 
 def _table_facts(path: Path) -> list[tuple[str, str]]:
-    rows = list(csv.reader(io.StringIO(read_text(path), newline=None), delimiter="\t"))
-    return [(row[0].strip(), row[1]) for row in rows[1:] if len(row) > 1]
+    return [(row[0].strip(), row[1]) for row in read_table(path, list) if len(row) > 1]
 
 
 def _wiki_facts(path: Path, readings: dict[str, Any]) -> list[tuple[str, str]]:

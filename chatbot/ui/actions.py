@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from chatbot.levels import MEASURES, Levels
+from chatbot.levels import MEASURES, SPECIFICITY, Levels
 from chatbot.numbers import number
 from chatbot.record import Thresholds, Turn
 from chatbot.saved import dump_chat
@@ -18,6 +18,7 @@ from retrieval.errors import UserError
 
 Updates = dict[str, Any]  # new values, by the name of a component
 CHANGED = "the chat had changed. Here it is as it stands now."
+STOPPED = "Stopped."
 SINGLE_SETTINGS = tuple(name for name in vars(Sampling()) if name != "levels")
 DISPLAY_CHOICES = {
     "unit": ("tokens", "words"),
@@ -77,7 +78,11 @@ def dials(levels: Levels) -> Updates:
 
 def turn_dials(event: Event) -> Updates:
     """The Specificity slider moves its two dials."""
-    return dict.fromkeys(("frequency", "linguistic"), event.values["specificity"])
+    return dict.fromkeys(SPECIFICITY, event.values["specificity"])
+
+
+def news(text: str) -> Updates:
+    return {"notice": render("notice", text=text, kind="news")}
 
 
 def restored(message: str) -> Updates:
@@ -158,7 +163,7 @@ def leave_exhibit(event: Event) -> Updates:
 
 def stop(event: Event) -> Updates:
     event.visit.stop()
-    return {"pending": "", "notice": render("notice", text="Stopped.", kind="news")}
+    return {"pending": ""} | news(STOPPED)
 
 
 def default_facts(event: Event) -> None:

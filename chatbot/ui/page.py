@@ -22,11 +22,13 @@ from chatbot.store import Store
 from chatbot.ui import layout
 from chatbot.ui.actions import (
     ACTIONS,
+    STOPPED,
     Event,
     Updates,
     arrive,
     dials,
     leave_exhibit,
+    news,
     repick,
     restored,
     sampling_controls,
@@ -134,7 +136,7 @@ class _Page:
             steps = index_facts(event.visit, file.name, file.facts, self._bot, self._worker)
             async for status in steps:
                 yield self._components({"notice": status})
-            updates = {"notice": render("notice", text=file.summary(), kind="news")}
+            updates = news(file.summary())
         except Exception as error:
             updates = _failure(error)
         yield self._drawn(event, updates)
@@ -194,9 +196,7 @@ class _Page:
     async def _load(self, event: Event, file: str) -> Updates:
         with _uploaded(file) as path:
             event.visit.start_from(await asyncio.to_thread(load_chat, path))
-        return arrive(event) | {
-            "notice": render("notice", text=f"Loaded {path.name}.", kind="news")
-        }
+        return arrive(event) | news(f"Loaded {path.name}.")
 
 
 @contextmanager
@@ -210,7 +210,7 @@ def _uploaded(file: str) -> Iterator[Path]:
 
 def _failure(error: Exception) -> Updates:
     if isinstance(error, Stopped):
-        return {"notice": render("notice", text="Stopped.", kind="news")}
+        return news(STOPPED)
     if not isinstance(error, UserError):
         log.exception("An action failed")
         error = UserError(f"that failed ({first_line(error)}). Your chat is kept; try again.")

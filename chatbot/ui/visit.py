@@ -110,7 +110,8 @@ class Visit:
             self.set_turns([new if turn is old else turn for turn in self.turns])
 
     def set_facts(self, name: str, facts: list[Fact], retriever: Retriever | None = None) -> None:
-        self.store.replace_facts(self.id, name, facts)
+        if facts is not self.facts:  # as they are when indexed again after a restart
+            self.store.replace_facts(self.id, name, facts)
         self.facts_name, self.facts, self.retriever = name, facts, retriever
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from chatbot.record import Candidate, Turn
+from chatbot.record import PAPER_THRESHOLDS, Candidate, Turn
 from chatbot.selection import STRATEGIES, pool_of
 from training.evaluation.metrics import DISTINCT, MEANS, interval, mean_resampled, picked, resampled
 
-PAPER = {"nll": 2.05, "low": 5, "high": 14, "fused_differs": 0.1}
+PAPER = {"nll": 2.05, "fused_differs": 0.1} | vars(PAPER_THRESHOLDS)
 LEAST_SWAPS = 5  # turns, for a verdict on what a swap does
 AXES = ("pcmi_h", "pcmi_k")
 

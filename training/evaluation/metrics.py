@@ -1,7 +1,7 @@
 """Figures of a system's replies, with bootstrap intervals and paired tests."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,7 @@ def p_higher(values: FloatArray, baseline: FloatArray) -> float:
     return round(float(((gain[1:] >= 2 * gain[0]).sum() + 1) / len(gain)), 4)
 
 
+@lru_cache(maxsize=8)
 def _counts(size: int) -> FloatArray:
     """How often each turn is drawn: (1 + RESAMPLES, size). The first row is the sample itself."""
     draws = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), RESAMPLES)

@@ -6,7 +6,6 @@ from statistics import fmean
 from tqdm.auto import tqdm
 
 from chatbot.engine.engine import Draft
-from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.pool import PoolMaker
 from chatbot.scores import VIEWS
 from training.examples import Example
@@ -25,7 +24,7 @@ def nll_by_view(
         drafts = []
         for example in share[start : start + TOGETHER]:
             prompts = maker.prompter.prompts(example.history, example.fact).views
-            reply = maker.prompter.reply(example.reply)[:MAX_REPLY_TOKENS]
+            reply = maker.prompter.cut_reply(example.reply)
             drafts.append(Draft({view: prompts[view] for view in views}, reply))
         maker.engine.score(drafts)
         for view in views:

@@ -1,8 +1,5 @@
 """Making the turns that the figures need, each only once."""
 
-import csv
-import hashlib
-import io
 import json
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +14,7 @@ from chatbot.request import parse_history
 from chatbot.selection import select
 from chatbot.settings import Sampling
 from retrieval.errors import UserError
-from retrieval.files import read_object, read_text, write_whole
+from retrieval.files import read_object, read_table, write_whole
 from training.calibrate import requests_for
 from training.evaluation.dials import Sampler, dial_figures, system_figures
 from training.evaluation.method import method_figures
@@ -26,6 +23,7 @@ from training.evaluation.quality import quality_figures
 from training.evaluation.rated import Rated, rated_figures
 from training.evaluation.report import report_html
 from training.examples import Example, shuffled
+from training.fingerprint import fingerprint
 from training.kept import kept_turns, sampled_turns
 from training.processes import once
 
@@ -46,7 +44,7 @@ class Plan:
 def evaluate(bot: Chatbot, plan: Plan, out: Path, overwrite: bool = False) -> None:
     """Writes figures.json and report.html."""
     folder = out / KEPT
-    once(lambda: _claim(folder, _key((bot.checkpoint.digest(), plan.examples)), overwrite))
+    once(lambda: _claim(folder, fingerprint((bot.checkpoint.digest(), plan.examples)), overwrite))
     examples = plan.examples[: plan.turns]
     test = _sampler(bot, examples, folder, "test")
     runs = {s.mode: test(s.mode, s) for s in (Sampling(plain=True), Sampling())}
@@ -61,29 +59,27 @@ def evaluate(bot: Chatbot, plan: Plan, out: Path, overwrite: bool = False) -> No
         figures["dials"] = dial_figures(few)
         figures["systems"] = {"test": system_figures(runs["default"][:count], few)}
         if plan.prompts:
-            other = _sampler(bot, plan.prompts[:count], folder, f"prompts-{_key(plan.prompts)}")
+            other = _sampler(
+                bot, plan.prompts[:count], folder, f"prompts-{fingerprint(plan.prompts)}"
+            )
             figures["systems"]["prompts"] = system_figures(other("default", Sampling()), other)
     once(lambda: _write(figures, runs, plan.judge, out))
 
 
 def read_prompts(path: Path) -> list[Example]:
     """A table with a header, whose first column holds the prompts, as PersonaChat's pairs.tsv."""
-    text = io.StringIO(read_text(path), newline=None)
-    rows = csv.reader(text, delimiter="\t", quoting=csv.QUOTE_NONE)
-    next(rows, None)
-    try:
-        found = [Example(parse_history(row[0]), None, "") for row in rows if any(row)]
-    except UserError as error:
-        raise UserError(f"{path}, line {rows.line_num}: {error}") from error
+    found = read_table(path, lambda row: Example(parse_history(row[0]), None, ""), quoted=False)
     if not found:
         raise UserError(f"{path} has no prompts. Give a header, and then one prompt on each line.")
     return shuffled(found)
 
 
 def _sampler(bot: Chatbot, examples: Sequence[Example], folder: Path, corpus: str) -> Sampler:
+    requests = requests_for(bot, examples)
+
     def sample(name: str, sampling: Sampling) -> list[Turn]:
         path = folder / f"{corpus}-{name}.jsonl"
-        turns = sampled_turns(bot, requests_for(bot, examples), sampling, path)
+        turns = sampled_turns(bot, requests, sampling, path)
         return [select(turn, thresholds=bot.thresholds(sampling)) for turn in turns]
 
     return sample
@@ -98,7 +94,7 @@ def _rated(bot: Chatbot, rated: Sequence[Rated], folder: Path) -> dict[str, Any]
 
     lengths = [max(len(bot.maker.prompter.reply(text)) for text in r.replies) for r in rated]
     seeds = [seed for seed, length in enumerate(lengths) if length <= MAX_REPLY_TOKENS]
-    turns = kept_turns(folder / f"rated-{_key(rated)}.jsonl", seeds, make)
+    turns = kept_turns(folder / f"rated-{fingerprint(rated)}.jsonl", seeds, make)
     return rated_figures([rated[seed] for seed in seeds], turns)
 
 
@@ -132,7 +128,3 @@ def _claim(folder: Path, source: str, overwrite: bool) -> None:
         shutil.rmtree(folder)
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(stamp, source.encode())
-
-
-def _key(data: object) -> str:
-    return hashlib.sha256(repr(data).encode()).hexdigest()[:8]
