@@ -9,6 +9,7 @@ from functools import cached_property
 from retrieval.words import content_words, coverage, sentences, stem
 
 LEAST_COVERAGE = 0.45  # of the fact's content words
+OWN_WORDS = 3  # content words, in a reply that says something of its own
 
 SPELLED = (
     "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -39,7 +40,7 @@ HUMAN_LIFE = _any_of(
     r"I(?:'m| am| was) an? (?!(?:\w+ ){0,2}(?:chat ?bot|bot|program|model|AI|fan|bit|little)\b)\w+",
     r"I (?:also |just |once |recently |actually |still |often |usually |always )?(?:went|visited"
     r"|ate|bought|watched|played|saw|ran|drove|own|play|watch|eat|drink|drive|cook|bake|had an?)",
-    r"I(?:'ve| have)(?: also| always| just| only)? (?:been (?:to|there)|visited|seen|eaten|tried"
+    r"I(?:'ve| have)(?: also| always| just| only)? (?:been (?:to|there|on)|visited|seen|eaten|tried"
     r"|played|watched)",
     r"I(?: have|'ve got| got) (?:a|an|two|three) "
     r"(?!(?:\w+ )?(?:facts?|list|feeling|soft|favou?rite|for|one)\b)\w+",
@@ -65,6 +66,7 @@ CHEER = _any_of(
     r"well done|enjoy\w*|exciting|(?:sounds|that's) (?:fun|great|lovely|nice)",
 )
 OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
+IGNORANCE = re.compile(r"I(?: don['’]t know|['’]m not sure)([^,.;!?]+)")
 BRIDGE = re.compile(
     r"(?:speaking of|on the subject of|(?:one|another|more|something|fact) (?:about|on)) "
     r"([^,.:!?]+)[,.:]",
@@ -201,6 +203,15 @@ def misannounces(reply: str, fact: str) -> bool:
     """Whether the bridge names a subject that the fact does not have."""
     subjects = (content_words(match[1]) for match in BRIDGE.finditer(reply))
     return any(subject and not subject & content_words(fact) for subject in subjects)
+
+
+def pleads_ignorance(reply: str, fact: str) -> bool:
+    """Whether it claims not to know what the fact goes on to say."""
+    return any(coverage(match[1], fact) >= 0.5 for match in IGNORANCE.finditer(reply))
+
+
+def only_retells(reply: str, fact: str) -> bool:
+    return len(content_words(reply) - content_words(fact)) < OWN_WORDS
 
 
 GUARDS = (

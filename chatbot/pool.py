@@ -11,28 +11,21 @@ from chatbot.checkpoint import HEADS, Checkpoint
 from chatbot.engine.engine import Draft, Engine
 from chatbot.engine.loading import load_networks
 from chatbot.entailment import Entailment
-from chatbot.guards import Situation, misannounces, objection, recites
+from chatbot.guards import Situation, objection
 from chatbot.levels import group_of, levels_of
 from chatbot.limits import MAX_REPLY_TOKENS
 from chatbot.plausibility import Heads, Reading
 from chatbot.prompts import Prompter, Prompts
 from chatbot.record import Candidate, Turn
+from chatbot.rivals import without_weakest
 from chatbot.scores import VIEWS, Views
 from chatbot.settings import Sampling
 from chatbot.specificity import Specificity
+from chatbot.steering import Steering
 from retrieval.encoder import Encoder
 from retrieval.errors import UserError
 
 Watcher = Callable[[list[str]], None]  # sees the drafts as they grow, and may raise to stop them
-
-# Each counts only where so many rivals are free of it.
-LESSER_FAULTS = {
-    "recites the fact word for word": (recites, 2),
-    "announces another subject": (misannounces, 1),
-}
-# Nats a token, below the likeliest candidate. With no fact to tell, pmi rewards any oddity.
-LIKELIHOOD_RANGE = {"fact": 0.3, "no fact": 0.15}
-PLAUSIBILITY_RANGE = 0.15  # below the most plausible
 
 FALLBACK = "I'm not sure what to say to that. Tell me more?"
 FALLBACKS = {
@@ -73,19 +66,13 @@ class PoolMaker:
     ) -> None:
         """Every job ends with at least one unrejected candidate."""
         for attempt in range(2):
-            pools = [
-                [
-                    Draft(job.prompts.views, random=np.random.default_rng([job.seed, attempt, i]))
-                    for i in range(sampling.candidates)
-                ]
-                for job in jobs
-            ]
+            pools = [self._drafts(job, sampling, attempt) for job in jobs]
             self._run([draft for pool in pools for draft in pool], sampling, watcher)
             for job, pool in zip(jobs, pools, strict=True):
                 # A second attempt takes the first one's place, so a pool keeps its size.
                 job.candidates = self._judged(job, self._candidates(job, pool), sampling.plain)
                 if not sampling.plain:
-                    job.candidates = _without_weakest(job.candidates, job.fact)
+                    job.candidates = without_weakest(job.candidates, job.fact)
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)
@@ -104,10 +91,17 @@ class PoolMaker:
         given = self._candidates(job, drafts, replies, "given")
         job.candidates += self._judged(job, given, plain, earlier=job.candidates)
 
+    def _drafts(self, job: Job, sampling: Sampling, attempt: int) -> list[Draft]:
+        levels, lean = sampling.levels, None
+        if levels:
+            lean = Steering(levels, job.history, self._specificity, self.prompter)
+        seeds = ([job.seed, attempt, i] for i in range(sampling.candidates))
+        return [Draft(job.prompts.views, random=np.random.default_rng(s), lean=lean) for s in seeds]
+
     def _run(self, drafts: list[Draft], sampling: Sampling, watcher: Watcher | None) -> None:
         def on_step() -> None:
             if watcher:
-                watcher([self._text(draft).rstrip("\ufffd") for draft in drafts])
+                watcher([self.prompter.reply_text(draft.ids).rstrip("\ufffd") for draft in drafts])
 
         self.engine.sample(drafts, sampling, on_step)
 
@@ -118,13 +112,10 @@ class PoolMaker:
                 f"this turn comes from another model. Start with a checkpoint of {turn.model}."
             )
 
-    def _text(self, draft: Draft) -> str:
-        return self.prompter.decode([i for i in draft.ids if i != self.prompter.end]).strip()
-
     def _candidates(
         self, job: Job, drafts: Sequence[Draft], texts: Sequence[str] = (), origin: str = "sampled"
     ) -> list[Candidate]:
-        texts = texts or [self._text(draft) for draft in drafts]
+        texts = texts or [self.prompter.reply_text(draft.ids) for draft in drafts]
         measures = self._specificity.measure(texts, job.history)
         chances = self.heads.judge([*map(Reading.of, drafts)]) if self.heads else [{}] * len(texts)
         cuts = self._cuts.get(group_of(job.fact))
@@ -167,23 +158,6 @@ class PoolMaker:
             for i, contradicts in zip(left, verdicts, strict=True):
                 reasons[i] = "contradicts the fact" if contradicts else None
         return [replace(c, rejected=reason) for c, reason in zip(candidates, reasons, strict=True)]
-
-
-def _without_weakest(candidates: list[Candidate], fact: str | None) -> list[Candidate]:
-    """Guards that judge a candidate against its rivals, and so never empty the pool."""
-    kept = [c for c in candidates if not c.rejected]
-    reasons: dict[Candidate, str] = {}
-    for reason, (has_fault, rivals) in LESSER_FAULTS.items():
-        sound = [c for c in kept if not (fact and has_fault(c.text, fact))]
-        if len(sound) >= rivals:
-            reasons |= {c: reason for c in kept if c not in sound}
-            kept = sound
-    floor = max((c.logp.hk.mean() for c in kept), default=0) - LIKELIHOOD_RANGE[group_of(fact)]
-    reasons |= {c: "far less likely than the best" for c in kept if c.logp.hk.mean() < floor}
-    chances = {c: c.plausibility or 0 for c in kept if c not in reasons}
-    floor = max(chances.values(), default=0) - PLAUSIBILITY_RANGE
-    reasons |= {c: "far less plausible than the best" for c in chances if chances[c] < floor}
-    return [replace(c, rejected=reasons.get(c, c.rejected)) for c in candidates]
 
 
 def _gist(text: str) -> str:

@@ -68,6 +68,9 @@ class Prompter:
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(list(ids), clean_up_tokenization_spaces=False))
 
+    def reply_text(self, ids: Sequence[int]) -> str:
+        return self.decode([i for i in ids if i != self.end]).strip()
+
     def pieces(self, ids: Sequence[int]) -> tuple[str, ...]:
         """One string for each id. A character that spans ids stands at its last, after ''s."""
         pieces, done = [], ""

@@ -1,6 +1,6 @@
 """The four measures of a reply's specificity (Ko, Durrett and Li 2019, section 3)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -16,6 +16,9 @@ from retrieval.paths import ASSETS
 WEIGHTS = ASSETS / "specificity.safetensors"
 PERSONAL = {"i", "i'm", "me", "my", "you", "your", "we"}
 VAGUE = {"it", "it's", "this", "that", "they", "them", "thing", "things", "something", "so", "just"}
+# What a word is set against, in `word_gains`.
+USUAL_REPLY = "That sounds like a lovely walk, and the river is at its best in early spring"
+COMMON, USUAL_SURPRISE, UNRELATED = 5.0, 7.0, 0.15  # an IDF, nats and a cosine
 
 
 class Specificity:
@@ -32,7 +35,7 @@ class Specificity:
     ) -> list[dict[str, float]]:
         features = linguistic_features(replies, self._encoder, self._counts)
         linguistic = expit(features @ self._weights["slope"] + self._weights["intercept"])
-        heard = [" ".join(history[-2:]) for history in histories]
+        heard = [_heard(history) for history in histories]
         direction = {text: self._direction(text) for text in {*replies, *heard}}
         rows = (
             (
@@ -48,6 +51,22 @@ class Specificity:
             for row in rows
         ]
 
+    def word_gains(self, history: Sequence[str]) -> dict[str, Callable[[str, str], float]]:
+        """By measure: roughly what a word adds to a reply, after the word before it."""
+        counts, heard = self._counts, self._direction(_heard(history))
+        usual = _surface(USUAL_REPLY, counts)
+        slope = self._weights["slope"][-len(usual) :]
+        return {
+            "frequency": lambda _, word: max(counts.idf(word) - COMMON, 0),
+            "perplexity": lambda before, word: counts.surprise(before, word) - USUAL_SURPRISE,
+            "linguistic": lambda _, word: (
+                slope @ (_surface(f"{USUAL_REPLY} {word}", counts) - usual)
+            ),
+            "coherence": lambda _, word: (
+                counts.idf(word) * (self._direction(word) @ heard - UNRELATED)
+            ),
+        }
+
     def _direction(self, text: str) -> FloatArray:
         """The IDF-weighted mean of a text's word vectors, at unit length."""
         words = words_of(text)
@@ -58,6 +77,10 @@ class Specificity:
 def linguistic_features(texts: Sequence[str], encoder: Encoder, counts: WordCounts) -> FloatArray:
     """(texts, features): the sentence vector, and then counts from the surface."""
     return np.hstack([encoder.encode(list(texts)), [_surface(text, counts) for text in texts]])
+
+
+def _heard(history: Sequence[str]) -> str:
+    return " ".join(history[-2:])
 
 
 def _surface(text: str, counts: WordCounts) -> FloatArray:

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -56,15 +56,16 @@ class WordCounts:
         return max((1 / self._frequency(word) for word in words), default=0.0)
 
     def perplexity(self, words: Sequence[str]) -> float:
-        """Per word, under a bigram model with absolute discounting."""
-        nats = 0.0
-        for first, second in pairwise([EDGE, *words, EDGE]):
-            alone = (self._uses.get(_key(second), 0) + 1) / (self._total + len(self._uses))
-            uses = self._uses.get(_key(first), 1)
-            together = max(self._pairs.get(_key(first, second), 0) - DISCOUNT, 0)
-            left = max(uses - self._followed.get(_key(first), 0) / 100, DISCOUNT)
-            nats -= math.log((together + left * alone) / uses)
+        nats = sum(starmap(self.surprise, pairwise([EDGE, *words, EDGE])))
         return math.exp(nats / (len(words) + 1))
+
+    def surprise(self, first: str, second: str) -> float:
+        """In nats, under a bigram model with absolute discounting."""
+        alone = (self._uses.get(_key(second), 0) + 1) / (self._total + len(self._uses))
+        uses = self._uses.get(_key(first), 1)
+        together = max(self._pairs.get(_key(first, second), 0) - DISCOUNT, 0)
+        left = max(uses - self._followed.get(_key(first), 0) / 100, DISCOUNT)
+        return -math.log((together + left * alone) / uses)
 
     def _frequency(self, word: str) -> int:
         return int(self._replies.get(_key(word), 1))

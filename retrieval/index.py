@@ -10,7 +10,7 @@ import numpy as np
 
 from retrieval.encoder import Vectors
 from retrieval.facts import Fact
-from retrieval.words import content_words, names_in
+from retrieval.words import content_words, names_in, subject_words
 
 RARITY_SAMPLE = 20_000  # facts
 EXACT_UP_TO = 50_000  # facts
@@ -52,12 +52,17 @@ class FactIndex:
         self._search = VectorSearch(vectors)
         sample = facts[:: -(-len(facts) // RARITY_SAMPLE)]
         self._counts = Counter(word for fact in sample for word in content_words(fact.text))
+        self._leads = Counter(word for fact in sample for word in subject_words(fact.text))
         self._sampled = len(sample)
         self.names = names_in(fact.text for fact in sample)
 
     def nearest(self, queries: Vectors, count: int) -> list[int]:
         """The rows of the `count` facts closest to any of the queries."""
         return sorted(set(self._search.nearest(queries, count).ravel().tolist()))
+
+    def topicality(self, word: str) -> float:
+        """How often the facts that hold a word are about it: high for "chess", low for "twice"."""
+        return self._leads[word] / (self._counts[word] + 3)
 
     def rarity(self, word: str) -> float:
         """Inverse document frequency, scaled to end at 1 whatever the number of facts."""

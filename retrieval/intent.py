@@ -1,9 +1,13 @@
-"""What kind of message the user sent, by a small classifier over sentence vectors."""
+"""What kind of message the user sent, by a small classifier."""
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_matrix
+from scipy.special import softmax
+from sklearn.feature_extraction.text import HashingVectorizer
 
 from retrieval.encoder import Encoder, Vectors
 
@@ -19,19 +23,28 @@ KINDS = (
     "doubt",
 )
 CLAUSE_END = re.compile(r"[.!?,;]+\s+")
+# Sentence vectors follow a message's subject. Runs of letters catch its tone and its stock phrases.
+SPELLING = HashingVectorizer(
+    n_features=2**14, analyzer="char", ngram_range=(2, 6), binary=True, alternate_sign=False
+)
 
 
-def message_features(encoder: Encoder, messages: Sequence[str]) -> Vectors:
-    """A message and its last clause: a goodbye or a doubt often follows a remark."""
+class Features(NamedTuple):
+    meaning: Vectors
+    spelling: csr_matrix
+
+
+def message_features(encoder: Encoder, messages: Sequence[str]) -> Features:
+    """The last clause has a vector of its own: a goodbye or a doubt often follows a remark."""
     endings = [CLAUSE_END.split(message.strip())[-1] or message for message in messages]
-    return np.hstack(np.split(encoder.messages([*messages, *endings]), 2))
+    meaning = np.hstack(np.split(encoder.messages([*messages, *endings]), 2))
+    return Features(meaning, SPELLING.transform([m.replace("’", "'") for m in messages]))
 
 
-def kind_chances(weights: Mapping[str, Vectors], features: Vectors) -> Vectors:
+def kind_chances(weights: Mapping[str, Vectors], features: Features) -> Vectors:
     """(messages, KINDS)"""
-    hidden = np.maximum(
-        features @ weights["intent.hidden.weight"].T + weights["intent.hidden.bias"], 0
-    )
-    logits = hidden @ weights["intent.output.weight"].T + weights["intent.output.bias"]
-    odds: Vectors = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    hidden = features.meaning @ weights["intent.hidden.weight"].T + weights["intent.hidden.bias"]
+    logits = np.maximum(hidden, 0) @ weights["intent.output.weight"].T
+    logits += weights["intent.output.bias"] + features.spelling @ weights["intent.spelling"]
+    chances: Vectors = softmax(logits, axis=1)
+    return chances

@@ -25,6 +25,7 @@ ASKS = re.compile(r"\W*(?:how|what|why|when|where|which|who)\b", re.IGNORECASE)
 class Shortlist:
     rows: list[int]
     cosines: Vectors  # (facts, RECENT), the last utterance first; 0 where there is none
+    topical: Vectors  # (facts, RECENT): the most topical word that each shares with the fact
     features: Vectors  # (facts, features)
 
 
@@ -50,13 +51,14 @@ def shortlist(
     old = already_told(facts, vectors, encoder, history, told)
 
     cosines = vectors @ said.T
-    overlap, shared = np.zeros((2, len(rows), RECENT), dtype=np.float32)
+    overlap, shared, topical = np.zeros((3, len(rows), RECENT), dtype=np.float32)
     for i, fact in enumerate(facts):
         words = content_words(fact)
         for j, text in enumerate(texts):
             if common := words & content_words(text):
                 shared[i, j] = sum(map(index.rarity, common))
                 overlap[i, j] = len(common) / len(words)
+                topical[i, j] = max(map(index.topicality, common))
     # What lies around an utterance in this corpus says more about its subject than it does itself.
     closest = np.argsort(-cosines[:, :3], axis=0)[:NEIGHBOURS]
     around = vectors @ vectors[closest].mean(0).T * (np.arange(3) < len(texts))
@@ -66,6 +68,7 @@ def shortlist(
             cosines,
             shared,
             overlap[:, :3],
+            topical[:, :3],
             around,
             vectors @ blend,
             cosines.max(1),
@@ -79,6 +82,7 @@ def shortlist(
     return Shortlist(
         [row for row, seen in zip(rows, old, strict=True) if not seen],
         cosines[~old],
+        topical[~old],
         features[~old],
     )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -18,8 +19,10 @@ from retrieval.words import content_words, subject_words
 
 RANKER = ASSETS / "ranker.safetensors"
 INTENT = ASSETS / "intent.safetensors"
-CLOSE_ENOUGH = 0.3  # cosine
-NEARLY_AS_CLOSE = 0.8  # a share of the cosine of the fact closest to the message
+RELATED = 0.3  # cosine
+CLOSE_ENOUGH = 0.39  # cosine, with the bonus for a shared topic
+SHARED_TOPIC = 0.3  # times the topicality of a word that the message and the fact share
+NEARLY_AS_CLOSE = 0.8  # a share of the closeness of the closest fact
 SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
 SAME_SUBJECT = 1.0  # likewise, where "tell me more" is about whales and not the whale shark
 SURE = 0.5  # under this chance, small talk is left to the test of closeness
@@ -39,17 +42,20 @@ NO_FACT = {
 }
 # A vector cannot tell a subject that is turned down from one that is asked for.
 DISMISSAL = re.compile(
-    r"(?:\b(?:don'?t|do not)(?: really)? (?:care|want to (?:talk|hear))|\benough (?:about|of|with)"
+    r"(?:\b(?:don['’]?t|do not)(?: really)? (?:care|want to (?:talk|hear))"
+    r"|\benough (?:about|of|with)"
     r"|\bforget(?: about)?(?! (?:to|my|that|it)\b)(?<!'t forget)|\bstop (?:talking|going on)"
-    r"|^\W*no more|\bnot (?:really |that )?(?:interested|into))\b.*?"
-    r"(?:[.!?,;]+|\bbut\b|(?=\b(?:let'?s|tell me|what about|how about|can we)\b))",
+    r"|(?:^\W*|\b(?:no|nope|ok|please)\W+)no more|\bnot (?:really |that )?(?:interested|into)"
+    r"|\bheard (?:plenty|enough)|\b(?:bored|tired|sick) (?:of|with) (?:hearing|talking)"
+    r"|\b(?:rather than|instead of)(?= \w+\W*$))\b.*?"
+    r"(?:[.!?,;]+|$|\bbut\b|(?=\b(?:let'?s|tell me|what about|how about|can we)\b))",
     re.IGNORECASE,
 )
 NEW_SUBJECT = re.compile(
     r"\b(?:let'?s (?:talk|chat) about|(?:can|could) we (?:talk|chat) about"
     r"|rather (?:talk|hear) about"
     r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)"
-    r"|(?:know|anything|something) ab(?:ou)?t|switch to)\s+(.+)",
+    r"|(?:know|anything|something) ab(?:ou)?t|switch to)\s+(.+?)(?: than .*)?$",
     re.IGNORECASE,
 )
 
@@ -62,13 +68,20 @@ class Retrieval:
     nearest: tuple[Match, ...] = ()
 
 
+class Option(NamedTuple):
+    match: Match
+    link: str
+    closeness: float
+
+
 class Retriever:
     def __init__(
         self, facts: Sequence[Fact], encoder: Encoder | None = None, vectors: Vectors | None = None
     ) -> None:
         """With no `vectors`, the facts are encoded when first needed, through the cache on disk."""
         self.facts, self.encoder, self._vectors = facts, encoder or Encoder(), vectors
-        self._weights = load_file(RANKER) | load_file(INTENT)
+        stored = load_file(RANKER) | load_file(INTENT)
+        self._weights = {name: weight.astype(np.float32) for name, weight in stored.items()}
 
     @cached_property
     def index(self) -> FactIndex:
@@ -80,7 +93,8 @@ class Retriever:
         self, history: Sequence[str], top: int = SHOWN, told: Collection[str] = ()
     ) -> list[Match]:
         """The best facts to tell next, even where it would be better to tell none."""
-        return [match for match, _ in self._ranked(history, self.kind(history), told, top)[:top]]
+        ranked = self._ranked(history, self.kind(history), told, top)
+        return [option.match for option in ranked[:top]]
 
     def choose(
         self, history: Sequence[str], told: Collection[str] = (), seed: int = 0
@@ -88,17 +102,17 @@ class Retriever:
         kind = self.kind(history)
         ranked = self._ranked(history, kind, told)
         if kind == "topic":  # the ranker leans on earlier turns, and would miss a change of topic
-            closest = max((match.relevance or 0 for match, _ in ranked), default=0)
-            least = NEARLY_AS_CLOSE * closest if len(history) > 1 else 0
-            ranked.sort(key=lambda pair: (pair[0].relevance or 0) < max(least, CLOSE_ENOUGH))
-        nearest = tuple(match for match, _ in ranked[:SHOWN])
+            closest = max((option.closeness for option in ranked), default=0)
+            least = max(NEARLY_AS_CLOSE * closest, CLOSE_ENOUGH)
+            ranked.sort(key=lambda option: option.closeness < least)
+        nearest = tuple(option.match for option in ranked[:SHOWN])
         if kind == "any-fact":
             if fact := self._any(history, told, seed):
                 return Retrieval(fact, kind, "A fresh start", nearest)
             kind = "all-told"
         elif kind not in NO_FACT:
-            for match, link in ranked[:SHOWN]:
-                if (match.relevance or 0) >= CLOSE_ENOUGH:
+            for match, link, closeness in ranked[:SHOWN]:
+                if closeness >= CLOSE_ENOUGH:
                     return Retrieval(match, kind, link, nearest)
             kind = "nothing-close" if ranked else "all-told"
         return Retrieval(None, kind, NO_FACT[kind], nearest)
@@ -118,11 +132,13 @@ class Retriever:
             now, before = self.encoder.messages(own)
             if kind == "follow-up" or distress[0] >= STILL_DISTRESSED or now @ before >= 0.35:
                 return "distress"
+        if len(history) > 1 and kind in ("topic", "follow-up") and DISMISSAL.search(own[0]):
+            return "any-fact"  # a subject was turned down, and no other named
         return "topic" if kind == "doubt" and len(history) == 1 else kind
 
     def _ranked(
         self, history: Sequence[str], kind: str, told: Collection[str], least: int = SHOWN
-    ) -> list[tuple[Match, str]]:
+    ) -> list[Option]:
         subject = _new_subject(history[-1])
         recent = [subject] if subject else history
         found = shortlist(self.index, self.encoder, recent, history, told, least)
@@ -137,15 +153,17 @@ class Retriever:
         order = np.argsort(-scores, kind="stable")
         return [self._described(found, i, kind) for i in order]
 
-    def _described(self, found: Shortlist, i: int, kind: str) -> tuple[Match, str]:
+    def _described(self, found: Shortlist, i: int, kind: str) -> Option:
         yours, mine = found.cosines[i, 0], found.cosines[i, 1]
-        relevance = found.cosines[i, :4].max() if kind == "follow-up" else yours
-        if min(yours, mine) >= CLOSE_ENOUGH:
+        heard = slice(4 if kind == "follow-up" else 1)
+        relevance = float(found.cosines[i, heard].max())
+        closeness = relevance + SHARED_TOPIC * float(found.topical[i, heard].max())
+        if min(yours, mine) >= RELATED:
             link = "Something in common"
         else:
             link = "Staying on my topic" if mine > yours else "Picks up your topic"
         fact = self.index.facts[found.rows[i]]
-        return Match(fact.text, fact.source, round(float(relevance), 3)), link
+        return Option(Match(fact.text, fact.source, round(relevance, 3)), link, closeness)
 
     def _any(self, history: Sequence[str], told: Collection[str], seed: int) -> Match | None:
         count = min(len(self.index.facts), len(told) + len(history) + 20)

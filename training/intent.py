@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.numpy import save_file
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from torch import nn
 
 from retrieval.encoder import Encoder, Vectors
 from retrieval.files import read_records, read_table
-from retrieval.intent import KINDS, kind_chances, message_features
+from retrieval.intent import KINDS, Features, kind_chances, message_features
 from retrieval.retriever import INTENT, NO_FACT
 from retrieval.words import coverage
 from training.examples import WRITTEN, written_examples
 
 MESSAGES = Path(__file__).with_name("messages.tsv")
 GAIN = 10  # unit vectors have small entries
+MEANING, SPELLING = 0.7, 0.4  # the weights of the two classifiers
 
 
 def fit_intent() -> dict[str, Any]:
@@ -29,7 +31,8 @@ def fit_intent() -> dict[str, Any]:
     seen, unseen = train_test_split(
         np.arange(len(labels)), test_size=0.2, stratify=labels, random_state=0
     )
-    guesses = kind_chances(_fit(features[seen], labels[seen]), features[unseen]).argmax(1)
+    weights = _fit(Features(*(part[seen] for part in features)), labels[seen])
+    guesses = kind_chances(weights, Features(*(part[unseen] for part in features))).argmax(1)
     truth = labels[unseen]
     silent = np.array([kind in NO_FACT for kind in KINDS])
     save_file({name: w.astype(np.float16) for name, w in _fit(features, labels).items()}, INTENT)
@@ -59,7 +62,17 @@ def _labelled_messages() -> dict[str, str]:
     return kinds
 
 
-def _fit(features: Vectors, labels: np.ndarray) -> dict[str, Vectors]:
+def _fit(features: Features, labels: np.ndarray) -> dict[str, Vectors]:
+    """Two classifiers are fitted apart, and their logits are mixed."""
+    weights = _network(features.meaning, labels)
+    linear = LogisticRegression(C=30, max_iter=300).fit(features.spelling, labels)
+    weights["intent.output.weight"] *= MEANING
+    weights["intent.output.bias"] *= MEANING
+    weights["intent.output.bias"] += SPELLING * linear.intercept_
+    return weights | {"intent.spelling": np.ascontiguousarray(SPELLING * linear.coef_.T)}
+
+
+def _network(features: Vectors, labels: np.ndarray) -> dict[str, Vectors]:
     torch.manual_seed(0)
     hidden = nn.Linear(features.shape[1], 256)
     layers = OrderedDict(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,11 @@ from torch import Tensor
 from chatbot.device import memory_advice
 from chatbot.engine.guesses import Guesser
 from chatbot.engine.network import Network
-from chatbot.engine.sampling import sample_token
+from chatbot.engine.sampling import leaned, sample_token
 from chatbot.engine.tree import Tree
 from chatbot.levels import UNSET, Levels
 from chatbot.prompts import Ids
+from chatbot.scores import FloatArray
 from chatbot.settings import Sampling
 
 GROUP = 20  # replies decoded together; beyond this, attention costs what the batch saves
@@ -42,6 +44,7 @@ class Draft:
     logp: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     hidden: Tensor | None = None  # (ids, width): the states that predict them, in the none view
     random: np.random.Generator = field(default_factory=np.random.default_rng)
+    lean: Callable[[Ids, Sequence[int]], FloatArray] | None = None  # nats for the next tokens
 
 
 class Engine:
@@ -109,7 +112,10 @@ class Engine:
                 for places, guessed in zip(steps, (*guess, None), strict=True):
                     logp = {lane: rows[place] for lane, place in zip(lanes, places, strict=True)}
                     tilt = logp[Lane("hk")] - logp[Lane("k")] if sampling.guidance else None
-                    token = sample_token(logp[lanes[0]], tilt, sampling, draft.random.random())
+                    source = logp[lanes[0]]
+                    if draft.lean:
+                        source = leaned(source, partial(draft.lean, draft.ids))
+                    token = sample_token(source, tilt, sampling, draft.random.random())
                     draft.ids += (token,)
                     for (view, levels), row in logp.items():
                         # `_score` runs the none view in any case, for its hidden states.

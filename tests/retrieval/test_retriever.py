@@ -76,3 +76,20 @@ def test_the_approximate_search_finds_what_the_exact_one_does():
     exact = np.argsort(-queries @ vectors.T)[:, :10]
     assert (VectorSearch(vectors).nearest(queries, 10) == exact).all()
     assert (VectorSearch(vectors, exact_up_to=0).nearest(queries, 10) == exact).mean() >= 0.95
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "I'd rather hear about volcanoes than owls.",
+        "Nope, no more owls please. Volcanoes?",
+        "Volcanoes now, I've heard plenty about owls",
+    ],
+)
+def test_a_subject_that_is_turned_down_is_left(bot, message):
+    assert "volcan" in bot.retriever.choose([OWLS[0].text, message]).fact.text.lower()
+
+
+def test_turning_a_subject_down_and_naming_none_gets_a_fresh_start(bot):
+    found = bot.retriever.choose([OWLS[0].text, "I’m not really into owls"])
+    assert found.note == "A fresh start"

@@ -80,7 +80,7 @@ def test_evaluate_writes_a_report_and_samples_only_once(data, llama, tmp_path, m
     assert main(["fit", str(data), "--out", str(tmp_path / "fit"), "--model", llama[0].model]) == 0
     assert evaluate(tmp_path / "fit") == 0
     first = json.loads((tmp_path / "figures.json").read_text())
-    assert first["methods"].keys() == {"plain", "default"} and len(first["dials"]) == 4
+    assert first["methods"].keys() == {"plain", "default"} and len(first["dials"]["test"]) == 4
     assert first["systems"].keys() == {"test", "prompts"}
     assert (tmp_path / "report.html").read_text().count("data-figure='") == 6
 

@@ -56,12 +56,13 @@ def evaluate(bot: Chatbot, plan: Plan, out: Path, overwrite: bool = False) -> No
     if bot.checkpoint.cuts and (count := plan.dial_turns):
         few = _sampler(bot, examples[:count], folder, "test")
         figures["dial_turns"] = len(examples[:count])
-        figures["dials"] = dial_figures(few)
+        figures["dials"] = {"test": dial_figures(few)}
         figures["systems"] = {"test": system_figures(runs["default"][:count], few)}
         if plan.prompts:
             other = _sampler(
                 bot, plan.prompts[:count], folder, f"prompts-{fingerprint(plan.prompts)}"
             )
+            figures["dials"]["prompts"] = dial_figures(other)
             figures["systems"]["prompts"] = system_figures(other("default", Sampling()), other)
     once(lambda: _write(figures, runs, plan.judge, out))
 

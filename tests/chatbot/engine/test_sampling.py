@@ -4,7 +4,7 @@ import torch
 from transformers import TemperatureLogitsWarper, TopPLogitsWarper
 
 from chatbot import Sampling
-from chatbot.engine.sampling import sample_token
+from chatbot.engine.sampling import leaned, sample_token
 
 DRAWS = 4_000
 
@@ -38,3 +38,9 @@ def test_guidance_tilts_the_nucleus_and_adds_nothing_to_it():
     assert shares(hk, pcmi_h, Sampling(temperature=1, guidance=0.5)) == pytest.approx(
         tilted / tilted.sum(), abs=1e-3
     )
+
+
+def test_a_lean_moves_the_likely_tokens_against_the_likeliest_and_no_others():
+    logp = np.array([-2, -1, -3, -20], dtype=np.float32)
+    gains = np.array([0.5, 1, 50, 50])
+    assert leaned(logp, gains.take).tolist() == [-2.5, -1, 1, -20]
