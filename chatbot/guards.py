@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from retrieval.words import content_words, coverage, sentences, stem
+from retrieval.words import coverage, sentences, stem
 
 LEAST_COVERAGE = 0.45  # of the fact's content words
-OWN_WORDS = 3  # content words, in a reply that says something of its own
 
 SPELLED = (
     "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -66,11 +65,19 @@ CHEER = _any_of(
     r"well done|enjoy\w*|exciting|(?:sounds|that's) (?:fun|great|lovely|nice)",
 )
 OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
-IGNORANCE = re.compile(r"I(?: don['’]t know|['’]m not sure)([^,.;!?]+)")
-BRIDGE = re.compile(
-    r"(?:speaking of|on the subject of|(?:one|another|more|something|fact) (?:about|on)) "
-    r"([^,.:!?]+)[,.:]",
-    re.IGNORECASE,
+FAREWELL = _any_of(
+    r"(?:good ?)?bye|(?:good ?)?night|see y\w+|take care|later|soon|next time|cheers|sleep well",
+    r"have (?:a|an|fun)|enjoy|good luck|safe|any ?time|(?:nice|good|great|lovely) (?:chat|talk)\w*",
+)
+THANKS = _any_of(r"than[kx]\w*|thx|tn?x|ty\w{0,2}|ta|cheers|appreciate\w*|grateful")
+WELCOME = _any_of(r"you're (?:very |so )?welcome")
+DISCLAIMER = _any_of(r"can't (?:verify|check|confirm)|worth checking")
+CERTAINTY = _any_of(
+    r"(?<!if )(?<!whether )(?:I'm|I am|it's) (?:quite |really )?(?:sure|certain|true)"
+)
+REFUSAL = _any_of(r"I can't (?:give|tell|share|distract|do anything)|I don't have (?:one|any more)")
+THEIR_PEOPLE = _any_of(
+    r"your (wife|husband|partner|son|daughter|kid|sister|brother|mom|mum|dad|girlfriend|boyfriend)"
 )
 
 
@@ -161,7 +168,7 @@ def parroting(reply: str, situation: Situation) -> str | None:
     for sentence in sentences(reply):
         words = len(_phrases(sentence, 1))
         quoted = situation.fact and coverage(sentence, situation.fact) > 0.5
-        if words >= 4 and recites(situation.history[-1], sentence) and not quoted:
+        if words >= 4 and holds(situation.history[-1], sentence) and not quoted:
             return "parrots the message"
     return None
 
@@ -194,24 +201,42 @@ def false_cheer(reply: str, situation: Situation) -> str | None:
     )
 
 
-def recites(reply: str, fact: str) -> bool:
-    words = tuple(word for (word,) in _phrases(fact, 1))
-    return words in _phrases(reply, len(words))
+def missed_goodbye(reply: str, situation: Situation) -> str | None:
+    missed = situation.kind == "goodbye" and ("?" in reply or not FAREWELL.search(reply))
+    return "misses the goodbye" if missed else None
 
 
-def misannounces(reply: str, fact: str) -> bool:
-    """Whether the bridge names a subject that the fact does not have."""
-    subjects = (content_words(match[1]) for match in BRIDGE.finditer(reply))
-    return any(subject and not subject & content_words(fact) for subject in subjects)
+def unearned_welcome(reply: str, situation: Situation) -> str | None:
+    thanked = situation.kind == "thanks" or THANKS.search(situation.history[-1])
+    return "answers thanks that were not given" if WELCOME.search(reply) and not thanked else None
 
 
-def pleads_ignorance(reply: str, fact: str) -> bool:
-    """Whether it claims not to know what the fact goes on to say."""
-    return any(coverage(match[1], fact) >= 0.5 for match in IGNORANCE.finditer(reply))
+def misjudged_doubt(reply: str, situation: Situation) -> str | None:
+    """The bot cannot check a fact. It says so when it is asked, and only then."""
+    if situation.kind == "doubt":
+        return "vouches for a fact unchecked" if CERTAINTY.search(reply) else None
+    asked = situation.kind == "about-bot" or situation.history[-1].endswith("?")
+    return "answers a doubt that nobody raised" if DISCLAIMER.search(reply) and not asked else None
 
 
-def only_retells(reply: str, fact: str) -> bool:
-    return len(content_words(reply) - content_words(fact)) < OWN_WORDS
+def false_refusal(reply: str, situation: Situation) -> str | None:
+    able = situation.fact or situation.kind == "about-bot"
+    return "refuses what it can do" if able and _own_words(REFUSAL, reply, situation) else None
+
+
+def invented_relative(reply: str, situation: Situation) -> str | None:
+    """Users name their people in many ways, so any "my" or "our" allows it."""
+    found = THEIR_PEOPLE.search(reply)
+    said = " ".join([*situation.history[-5:], situation.fact or ""])
+    if found and not re.search(rf"\b(?:my|our|{found[1]})", said, re.IGNORECASE):
+        return f"invents a relative: {found[0]}"
+    return None
+
+
+def holds(text: str, part: str) -> bool:
+    """Word for word."""
+    words = tuple(word for (word,) in _phrases(part, 1))
+    return words in _phrases(text, len(words))
 
 
 GUARDS = (
@@ -229,6 +254,11 @@ GUARDS = (
     false_surprise,
     false_condolence,
     false_cheer,
+    missed_goodbye,
+    unearned_welcome,
+    misjudged_doubt,
+    false_refusal,
+    invented_relative,
 )
 
 

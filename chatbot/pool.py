@@ -31,6 +31,8 @@ FALLBACK = "I'm not sure what to say to that. Tell me more?"
 FALLBACKS = {
     "distress": "I'm so sorry. I'm here if you want to talk about it.",
     "goodbye": "Goodbye, and thanks for the chat!",
+    "doubt": "I can't verify my facts, so it's worth checking that one.",
+    "about-bot": "I'm a small chatbot that shares facts. Name a subject, and I'll find one.",
 }
 
 
@@ -72,7 +74,7 @@ class PoolMaker:
                 # A second attempt takes the first one's place, so a pool keeps its size.
                 job.candidates = self._judged(job, self._candidates(job, pool), sampling.plain)
                 if not sampling.plain:
-                    job.candidates = without_weakest(job.candidates, job.fact)
+                    job.candidates = without_weakest(job.candidates, job.fact, *job.history[-2:-1])
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)

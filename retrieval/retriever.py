@@ -1,6 +1,5 @@
 """Choosing the next fact of a conversation, or none."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from retrieval.index import FactIndex
 from retrieval.intent import KINDS, kind_chances, message_features
 from retrieval.paths import ASSETS
 from retrieval.ranker import Shortlist, already_told, rank, shortlist
+from retrieval.subjects import DISMISSAL, NEW_SUBJECT, new_subject
 from retrieval.words import content_words, subject_words
 
 RANKER = ASSETS / "ranker.safetensors"
@@ -25,10 +25,11 @@ SHARED_TOPIC = 0.3  # times the topicality of a word that the message and the fa
 NEARLY_AS_CLOSE = 0.8  # a share of the closeness of the closest fact
 SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
 SAME_SUBJECT = 1.0  # likewise, where "tell me more" is about whales and not the whale shark
-SURE = 0.5  # under this chance, small talk is left to the test of closeness
+TOPICAL = 0.2
+SURE = 0.5  # under this chance, small talk that names a topic is left to the test of closeness
 SHOWN = 5
 DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
-STILL_DISTRESSED = 0.08
+DISTRESS_WHILE_ASKING, STILL_DISTRESSED = 0.7, 0.12
 
 NO_FACT = {
     "distress": "This sounds like hard news, which is no time for trivia.",
@@ -40,24 +41,6 @@ NO_FACT = {
     "nothing-close": "No fact in the list is close enough to the message.",
     "all-told": "Every fact in the list has been told.",
 }
-# A vector cannot tell a subject that is turned down from one that is asked for.
-DISMISSAL = re.compile(
-    r"(?:\b(?:don['’]?t|do not)(?: really)? (?:care|want to (?:talk|hear))"
-    r"|\benough (?:about|of|with)"
-    r"|\bforget(?: about)?(?! (?:to|my|that|it)\b)(?<!'t forget)|\bstop (?:talking|going on)"
-    r"|(?:^\W*|\b(?:no|nope|ok|please)\W+)no more|\bnot (?:really |that )?(?:interested|into)"
-    r"|\bheard (?:plenty|enough)|\b(?:bored|tired|sick) (?:of|with) (?:hearing|talking)"
-    r"|\b(?:rather than|instead of)(?= \w+\W*$))\b.*?"
-    r"(?:[.!?,;]+|$|\bbut\b|(?=\b(?:let'?s|tell me|what about|how about|can we)\b))",
-    re.IGNORECASE,
-)
-NEW_SUBJECT = re.compile(
-    r"\b(?:let'?s (?:talk|chat) about|(?:can|could) we (?:talk|chat) about"
-    r"|rather (?:talk|hear) about"
-    r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)"
-    r"|(?:know|anything|something) ab(?:ou)?t|switch to)\s+(.+?)(?: than .*)?$",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -121,13 +104,13 @@ class Retriever:
         own = list(history[::-2][:2])  # the user's last two messages, the last first
         chances = kind_chances(self._weights, message_features(self.encoder, own))
         distress = chances[:, KINDS.index("distress")]
-        kind = KINDS[chances[0].argmax()]
-        if distress[0] >= DISTRESS:
+        kind, subject = KINDS[chances[0].argmax()], new_subject(history[-1])
+        if distress[0] >= (DISTRESS_WHILE_ASKING if NEW_SUBJECT.search(own[0]) else DISTRESS):
             return "distress"
-        if kind in NO_FACT and chances[0].max() < SURE:
-            kind = "topic"
-        if _new_subject(history[-1]) and kind in ("topic", "follow-up", "any-fact", "goodbye"):
+        if subject and kind in ("topic", "follow-up", "any-fact", "goodbye", "distress"):
             return "topic"
+        if kind in NO_FACT and chances[0].max() < SURE and self._topics(content_words(own[0])):
+            kind = "topic"
         if len(own) > 1 and distress[1] >= DISTRESS and kind in ("topic", "follow-up"):
             now, before = self.encoder.messages(own)
             if kind == "follow-up" or distress[0] >= STILL_DISTRESSED or now @ before >= 0.35:
@@ -139,7 +122,7 @@ class Retriever:
     def _ranked(
         self, history: Sequence[str], kind: str, told: Collection[str], least: int = SHOWN
     ) -> list[Option]:
-        subject = _new_subject(history[-1])
+        subject = new_subject(history[-1])
         recent = [subject] if subject else history
         found = shortlist(self.index, self.encoder, recent, history, told, least)
         focus = history[-2:] if kind == "follow-up" else recent[-1:]
@@ -147,11 +130,19 @@ class Retriever:
         named = [bool(names & content_words(self.facts[row].text)) for row in found.rows]
         scores = rank(self._weights, found.features) + SAME_NAME * np.array(named)
         if kind == "follow-up" and len(history) > 1:
-            last = subject_words([*told][-1] if told else history[-2])
+            last = self._subject([*told][-1] if told else history[-2], history)
             same = [bool(last & subject_words(self.facts[row].text)) for row in found.rows]
             scores += SAME_SUBJECT * np.array(same)
         order = np.argsort(-scores, kind="stable")
         return [self._described(found, i, kind) for i in order]
+
+    def _subject(self, fact: str, history: Sequence[str]) -> set[str]:
+        """What the user's words called the fact up by, or else what it opens with."""
+        shared = content_words(fact) & content_words(" ".join(history[-3::-2][:3]))
+        return self._topics(shared) or subject_words(fact)
+
+    def _topics(self, words: Collection[str]) -> set[str]:
+        return {word for word in words if self.index.topicality(word) >= TOPICAL}
 
     def _described(self, found: Shortlist, i: int, kind: str) -> Option:
         yours, mine = found.cosines[i, 0], found.cosines[i, 1]
@@ -176,12 +167,3 @@ class Retriever:
             relevance = float(vectors[i] @ self.encoder.messages(history[-1:])[0])
             return Match(facts[i].text, facts[i].source, round(relevance, 3))
         return None
-
-
-def _new_subject(message: str) -> str | None:
-    """The part of a message that asks for another subject, if it does."""
-    message = message.replace("’", "'")
-    rest = DISMISSAL.sub(" ", message)
-    asked = NEW_SUBJECT.search(rest)
-    subject = asked[1] if asked else rest if rest != message else ""
-    return subject.strip() if content_words(subject) - {"thing", "stuff", "topic"} else None

@@ -67,3 +67,28 @@ def test_a_goodbye_may_answer_a_goodbye():
 def test_bad_news_gets_no_cheer():
     assert verdict("I'm glad you're crying.", None, "distress") == "is cheerful at bad news"
     assert verdict("I'm so sorry. I'm glad you told me.", None, "distress") is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply", "reason"),
+    [
+        ("goodbye", "That is a great goal!", "misses the goodbye"),
+        ("goodbye", "You're welcome. Bye!", "answers thanks that were not given"),
+        ("doubt", "Yes, I'm sure.", "vouches for a fact unchecked"),
+        ("doubt", "I'm not sure if it's true. It's worth checking.", None),
+        ("distress", "I'm sorry. I can't verify this.", "answers a doubt that nobody raised"),
+        ("about-bot", "I can't do anything.", "refuses what it can do"),
+    ],
+)
+def test_small_talk_must_fit_the_kind_of_message(kind, reply, reason):
+    assert verdict(reply, None, kind) == reason
+
+
+def test_a_relative_needs_a_mention():
+    def reason(message):
+        return objection(
+            "I hope your son likes it.", Situation([message], None, "topic", lambda _: False)
+        )
+
+    assert reason("Got a new kite") == "invents a relative: your son"
+    assert reason("Got my 5yo a new kite") is None

@@ -44,3 +44,15 @@ def test_a_bare_retelling_loses_to_two_that_say_more():
     pool = [candidate(tokens=(text,)) for text in texts]
     reasons = [c.rejected for c in without_weakest(pool, "Owls hoot.")]
     assert reasons == ["says nothing of its own", None, None]
+
+
+def test_another_needs_a_first():
+    pool = [
+        candidate(tokens=(f"Here's {one} about owls: they hoot.",))
+        for one in ("another one", "one")
+    ]
+    reasons = [
+        without_weakest(pool, "An owl hoots.", last)[0].rejected
+        for last in ("", "Cats purr.", "Owls fly quietly.")
+    ]
+    assert reasons == ["offers another where there was no first"] * 2 + [None]

@@ -93,3 +93,8 @@ def test_a_subject_that_is_turned_down_is_left(bot, message):
 def test_turning_a_subject_down_and_naming_none_gets_a_fresh_start(bot):
     found = bot.retriever.choose([OWLS[0].text, "I’m not really into owls"])
     assert found.note == "A fresh start"
+
+
+def test_not_getting_enough_is_no_dismissal(bot):
+    found = bot.retriever.choose([OWLS[0].text, "I can't get enough of owls"])
+    assert "owl" in found.fact.text.lower()

@@ -1,0 +1,32 @@
+"""Subjects that a message turns down or asks for. A vector cannot tell the two apart."""
+
+import re
+
+from retrieval.words import content_words
+
+DISMISSAL = re.compile(
+    r"(?:\b(?:don['’]?t|do not)(?: really)? (?:care|want to (?:talk|hear))"
+    r"|(?<!get )\benough (?:about|of|with)"
+    r"|\bforget(?: about)?(?! (?:to|my|that|it)\b)(?<!['’]t forget)|\bstop (?:talking|going on)"
+    r"|(?:^\W*|\b(?:no|nope|ok|please)\W+)no more|\bnot (?:really |that )?(?:interested|into)"
+    r"|\bheard (?:plenty|enough)|\b(?:bored|tired|sick) (?:of|with) (?:hearing|talking)"
+    r"|\b(?:rather than|instead of)(?= \w+\W*$))\b.*?"
+    r"(?:[.!?,;]+|$|\bbut\b|(?=\b(?:let['’]?s|tell me|what about|how about|can we)\b))",
+    re.IGNORECASE,
+)
+NEW_SUBJECT = re.compile(
+    r"\b(?:let['’]?s (?:talk|chat) about|(?:can|could) we (?:talk|chat) about"
+    r"|rather (?:talk|hear) about"
+    r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)"
+    r"|(?:know|anything|something) ab(?:ou)?t|switch to)"
+    r"\s+(?!th(?:is|at|ese|ose|em)\b|it\b)(.+?)(?: than .*)?$",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def new_subject(message: str) -> str | None:
+    """The part of a message that asks for another subject, if it does."""
+    rest = DISMISSAL.sub(" ", message)
+    asked = NEW_SUBJECT.search(rest)
+    subject = asked[1] if asked else rest if rest != message else ""
+    return subject.strip() if content_words(subject) - {"thing", "stuff", "topic"} else None
