@@ -1,4 +1,4 @@
-"""The `Chatbot`: one object that does a turn. The page and the command line only call it."""
+"""The `Chatbot`: one object that does a turn."""
 
 import logging
 import secrets

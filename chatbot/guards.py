@@ -65,17 +65,16 @@ CHEER = _any_of(
     r"well done|enjoy\w*|exciting|(?:sounds|that's) (?:fun|great|lovely|nice)",
 )
 OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
-FAREWELL = _any_of(
-    r"(?:good ?)?bye|(?:good ?)?night|see y\w+|take care|later|soon|next time|cheers|sleep well",
-    r"have (?:a|an|fun)|enjoy|good luck|safe|any ?time|(?:nice|good|great|lovely) (?:chat|talk)\w*",
+PARTING = _any_of(
+    GOODBYE.pattern,
+    r"(?:good ?)?night|see ya|take care|later|soon|next time|cheers|sleep well|dreams|for chatting",
+    r"have (?:a|an|fun)|enjoy|good luck|safe|any ?time",
 )
 THANKS = _any_of(r"than[kx]\w*|thx|tn?x|ty\w{0,2}|ta|cheers|appreciate\w*|grateful")
 WELCOME = _any_of(r"you're (?:very |so )?welcome")
 DISCLAIMER = _any_of(r"can't (?:verify|check|confirm)|worth checking")
-CERTAINTY = _any_of(
-    r"(?<!if )(?<!whether )(?:I'm|I am|it's) (?:quite |really )?(?:sure|certain|true)"
-)
-REFUSAL = _any_of(r"I can't (?:give|tell|share|distract|do anything)|I don't have (?:one|any more)")
+CERTAINTY = re.compile(r"(?:^|[,.!] )(?:I'm|[Ii]t's) (?:quite |really )?(?:sure|certain|true)")
+REFUSAL = _any_of(r"I can't (?:give|tell|share|distract)|I don't have (?:one|any more)")
 THEIR_PEOPLE = _any_of(
     r"your (wife|husband|partner|son|daughter|kid|sister|brother|mom|mum|dad|girlfriend|boyfriend)"
 )
@@ -202,7 +201,7 @@ def false_cheer(reply: str, situation: Situation) -> str | None:
 
 
 def missed_goodbye(reply: str, situation: Situation) -> str | None:
-    missed = situation.kind == "goodbye" and ("?" in reply or not FAREWELL.search(reply))
+    missed = situation.kind == "goodbye" and ("?" in reply or not PARTING.search(reply))
     return "misses the goodbye" if missed else None
 
 
@@ -220,15 +219,15 @@ def misjudged_doubt(reply: str, situation: Situation) -> str | None:
 
 
 def false_refusal(reply: str, situation: Situation) -> str | None:
-    able = situation.fact or situation.kind == "about-bot"
-    return "refuses what it can do" if able and _own_words(REFUSAL, reply, situation) else None
+    refuses = situation.fact and _own_words(REFUSAL, reply, situation)
+    return "refuses what it can do" if refuses or "I can't do anything." in reply else None
 
 
 def invented_relative(reply: str, situation: Situation) -> str | None:
     """Users name their people in many ways, so any "my" or "our" allows it."""
     found = THEIR_PEOPLE.search(reply)
     said = " ".join([*situation.history[-5:], situation.fact or ""])
-    if found and not re.search(rf"\b(?:my|our|{found[1]})", said, re.IGNORECASE):
+    if found and not re.search(rf"\b(?:my|our|{found[1]}s?)\b", said, re.IGNORECASE):
         return f"invents a relative: {found[0]}"
     return None
 

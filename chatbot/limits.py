@@ -8,6 +8,7 @@ MAX_CANDIDATES = 100
 MAX_REPLY_TOKENS = 256
 HISTORY_TOKENS = 1_024  # the most of the last two utterances that the model reads
 MAX_FACT_FILE_BYTES = 10_000_000  # uploaded; --facts has no limit
+MAX_WORKBOOK_BYTES = 50_000_000  # uploaded, once unpacked
 MAX_UPLOADED_FACTS = 20_000
 MAX_SAVED_CHAT_BYTES = 50_000_000
 MAX_QUEUE = 64  # requests waiting for the model

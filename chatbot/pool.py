@@ -74,7 +74,8 @@ class PoolMaker:
                 # A second attempt takes the first one's place, so a pool keeps its size.
                 job.candidates = self._judged(job, self._candidates(job, pool), sampling.plain)
                 if not sampling.plain:
-                    job.candidates = without_weakest(job.candidates, job.fact, *job.history[-2:-1])
+                    last_reply = job.history[-2] if len(job.history) > 1 else ""
+                    job.candidates = without_weakest(job.candidates, job.fact, last_reply)
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)

@@ -18,6 +18,7 @@ from retrieval.errors import UserError
 from retrieval.hub import model_folder
 
 Ids = tuple[int, ...]
+ARCHITECTURES = ("llama", "gpt2")  # those that the engine runs
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,11 @@ class Prompts:
 class Prompter:
     def __init__(self, model: str) -> None:
         folder = model_folder(model)
+        config = AutoConfig.from_pretrained(folder)
+        if config.model_type not in ARCHITECTURES:
+            raise UserError(f"{model} is a {config.model_type} model. Use a Llama or GPT-2 model.")
         self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        self._context: int = AutoConfig.from_pretrained(folder).max_position_embeddings
+        self._context: int = config.max_position_embeddings
         self.end: int = self._tokenizer.eos_token_id
         self._control = set(self._tokenizer.added_tokens_decoder)
         start = self._tokenizer.bos_token_id

@@ -11,7 +11,7 @@ from retrieval.words import content_words, coverage
 
 IGNORANCE = re.compile(r"I(?: don['’]t know|['’]m not sure)([^,.;!?]+)")
 BRIDGE = re.compile(
-    r"(?:speaking of|on the subject of|(?:one|another|more|something|fact) (?:about|on)) "
+    r"\b(?:speaking of|on the subject of|(?:one|another|more|here's something|fact) (?:about|on)) "
     r"([^,.:!?]+)[,.:]",
     re.IGNORECASE,
 )

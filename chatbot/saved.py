@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from chatbot.limits import MAX_CANDIDATES, MAX_SAVED_CHAT_BYTES
+from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS, MAX_SAVED_CHAT_BYTES
 from chatbot.record import Turn, check_format
+from chatbot.request import parse_fact, parse_history
 from chatbot.selection import known_strategy
 from retrieval.errors import UserError
 from retrieval.files import parse_object, read_records, read_text
@@ -35,6 +36,10 @@ def load_chat(path: Path) -> list[Turn]:
                 known_strategy(name)
             if len(turn.candidates) > MAX_CANDIDATES + 1:  # the fallback comes on top
                 raise UserError(f"a turn has over {MAX_CANDIDATES} candidates.")
+            if any(len(candidate.ids) > MAX_REPLY_TOKENS for candidate in turn.candidates):
+                raise UserError(f"a reply has over {MAX_REPLY_TOKENS} tokens.")
+            parse_history(turn.history)
+            parse_fact(turn.fact and turn.fact.text)
     except UserError as error:
         raise UserError(f"{path.name} does not open as a saved chat: {error}") from error
     return turns

@@ -60,7 +60,7 @@ class Specificity:
             "frequency": lambda _, word: max(counts.idf(word) - COMMON, 0),
             "perplexity": lambda before, word: counts.surprise(before, word) - USUAL_SURPRISE,
             "linguistic": lambda _, word: (
-                slope @ (_surface(f"{USUAL_REPLY} {word}", counts) - usual)
+                slope @ (_surface(f"{USUAL_REPLY} {word.lower()}", counts) - usual)
             ),
             "coherence": lambda _, word: (
                 counts.idf(word) * (self._direction(word) @ heard - UNRELATED)

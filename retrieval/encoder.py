@@ -28,8 +28,8 @@ BATCH = 512  # facts between two writes to the cache
 
 
 class Encoder:
-    def __init__(self, model: str = MODEL) -> None:
-        folder = model_folder(model)
+    def __init__(self) -> None:
+        folder = model_folder(MODEL)
         self._model = SentenceTransformer(folder, device="cpu")
         self._lock = threading.Lock()
         self._recent: dict[str, Vectors] = {}

@@ -10,6 +10,8 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from retrieval.encoder import Encoder, Vectors
+from retrieval.subjects import DISMISSAL, NEW_SUBJECT, new_subject
+from retrieval.words import content_words
 
 KINDS = (
     "topic",
@@ -22,6 +24,10 @@ KINDS = (
     "about-bot",
     "doubt",
 )
+WANT_A_FACT = KINDS[:3]
+SURE = 0.5  # under this chance, small talk with some content is left to the test of closeness
+DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
+DISTRESS_WHILE_ASKING, STILL_DISTRESSED = 0.7, 0.12
 CLAUSE_END = re.compile(r"[.!?,;]+\s+")
 # Sentence vectors follow a message's subject. Runs of letters catch its tone and its stock phrases.
 SPELLING = HashingVectorizer(
@@ -32,6 +38,29 @@ SPELLING = HashingVectorizer(
 class Features(NamedTuple):
     meaning: Vectors
     spelling: csr_matrix
+
+
+def kind_of(history: Sequence[str], encoder: Encoder, weights: Mapping[str, Vectors]) -> str:
+    own = list(history[::-2][:2])  # the user's last two messages, the last first
+    chances = kind_chances(weights, message_features(encoder, own))
+    kind, distress = KINDS[chances[0].argmax()], chances[:, KINDS.index("distress")]
+    subject = new_subject(own[0])
+    asks = subject and NEW_SUBJECT.search(own[0])
+    if distress[0] >= (DISTRESS_WHILE_ASKING if asks else DISTRESS):
+        return "distress"
+    if asks and kind in (*WANT_A_FACT, "goodbye", "distress"):
+        return "topic"
+    if kind not in WANT_A_FACT and chances[0].max() < SURE and len(content_words(own[0])) > 2:
+        kind = "topic"
+    if len(own) > 1 and distress[1] >= DISTRESS and kind in ("topic", "follow-up"):
+        now, before = encoder.messages(own)
+        if kind == "follow-up" or distress[0] >= STILL_DISTRESSED or now @ before >= 0.35:
+            return "distress"
+    if len(history) > 1 and kind in WANT_A_FACT and DISMISSAL.search(own[0]):
+        if distress[0] >= STILL_DISTRESSED and not subject:  # as in "I've had enough of it all"
+            return "distress"
+        return "topic" if subject else "any-fact"
+    return "topic" if kind == "doubt" and len(history) == 1 else kind
 
 
 def message_features(encoder: Encoder, messages: Sequence[str]) -> Features:

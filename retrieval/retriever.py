@@ -11,10 +11,10 @@ from safetensors.numpy import load_file
 from retrieval.encoder import Encoder, Vectors
 from retrieval.facts import Fact, Match
 from retrieval.index import FactIndex
-from retrieval.intent import KINDS, kind_chances, message_features
+from retrieval.intent import kind_of
 from retrieval.paths import ASSETS
 from retrieval.ranker import Shortlist, already_told, rank, shortlist
-from retrieval.subjects import DISMISSAL, NEW_SUBJECT, new_subject
+from retrieval.subjects import new_subject
 from retrieval.words import content_words, subject_words
 
 RANKER = ASSETS / "ranker.safetensors"
@@ -26,10 +26,7 @@ NEARLY_AS_CLOSE = 0.8  # a share of the closeness of the closest fact
 SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
 SAME_SUBJECT = 1.0  # likewise, where "tell me more" is about whales and not the whale shark
 TOPICAL = 0.2
-SURE = 0.5  # under this chance, small talk that names a topic is left to the test of closeness
 SHOWN = 5
-DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
-DISTRESS_WHILE_ASKING, STILL_DISTRESSED = 0.7, 0.12
 
 NO_FACT = {
     "distress": "This sounds like hard news, which is no time for trivia.",
@@ -72,11 +69,9 @@ class Retriever:
             self._vectors = self.encoder.facts([fact.text for fact in self.facts])
         return FactIndex(self.facts, self._vectors)
 
-    def search(
-        self, history: Sequence[str], top: int = SHOWN, told: Collection[str] = ()
-    ) -> list[Match]:
+    def search(self, history: Sequence[str], top: int = SHOWN) -> list[Match]:
         """The best facts to tell next, even where it would be better to tell none."""
-        ranked = self._ranked(history, self.kind(history), told, top)
+        ranked = self._ranked(history, self.kind(history), (), top)
         return [option.match for option in ranked[:top]]
 
     def choose(
@@ -94,30 +89,14 @@ class Retriever:
                 return Retrieval(fact, kind, "A fresh start", nearest)
             kind = "all-told"
         elif kind not in NO_FACT:
-            for match, link, closeness in ranked[:SHOWN]:
+            for match, link, closeness in ranked:
                 if closeness >= CLOSE_ENOUGH:
                     return Retrieval(match, kind, link, nearest)
             kind = "nothing-close" if ranked else "all-told"
         return Retrieval(None, kind, NO_FACT[kind], nearest)
 
     def kind(self, history: Sequence[str]) -> str:
-        own = list(history[::-2][:2])  # the user's last two messages, the last first
-        chances = kind_chances(self._weights, message_features(self.encoder, own))
-        distress = chances[:, KINDS.index("distress")]
-        kind, subject = KINDS[chances[0].argmax()], new_subject(history[-1])
-        if distress[0] >= (DISTRESS_WHILE_ASKING if NEW_SUBJECT.search(own[0]) else DISTRESS):
-            return "distress"
-        if subject and kind in ("topic", "follow-up", "any-fact", "goodbye", "distress"):
-            return "topic"
-        if kind in NO_FACT and chances[0].max() < SURE and self._topics(content_words(own[0])):
-            kind = "topic"
-        if len(own) > 1 and distress[1] >= DISTRESS and kind in ("topic", "follow-up"):
-            now, before = self.encoder.messages(own)
-            if kind == "follow-up" or distress[0] >= STILL_DISTRESSED or now @ before >= 0.35:
-                return "distress"
-        if len(history) > 1 and kind in ("topic", "follow-up") and DISMISSAL.search(own[0]):
-            return "any-fact"  # a subject was turned down, and no other named
-        return "topic" if kind == "doubt" and len(history) == 1 else kind
+        return kind_of(history, self.encoder, self._weights)
 
     def _ranked(
         self, history: Sequence[str], kind: str, told: Collection[str], least: int = SHOWN
@@ -139,10 +118,8 @@ class Retriever:
     def _subject(self, fact: str, history: Sequence[str]) -> set[str]:
         """What the user's words called the fact up by, or else what it opens with."""
         shared = content_words(fact) & content_words(" ".join(history[-3::-2][:3]))
-        return self._topics(shared) or subject_words(fact)
-
-    def _topics(self, words: Collection[str]) -> set[str]:
-        return {word for word in words if self.index.topicality(word) >= TOPICAL}
+        asked = {word for word in shared if self.index.topicality(word) >= TOPICAL}
+        return asked or subject_words(fact)
 
     def _described(self, found: Shortlist, i: int, kind: str) -> Option:
         yours, mine = found.cosines[i, 0], found.cosines[i, 1]

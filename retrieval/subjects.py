@@ -7,7 +7,8 @@ from retrieval.words import content_words
 DISMISSAL = re.compile(
     r"(?:\b(?:don['’]?t|do not)(?: really)? (?:care|want to (?:talk|hear))"
     r"|(?<!get )\benough (?:about|of|with)"
-    r"|\bforget(?: about)?(?! (?:to|my|that|it)\b)(?<!['’]t forget)|\bstop (?:talking|going on)"
+    r"|(?:^|(?<=[.!?,;] )|\b(?:just|please|ok|let['’]?s) )(?:forget(?! (?:to|my|that|it)\b)"
+    r"|stop (?:talking|going on))"
     r"|(?:^\W*|\b(?:no|nope|ok|please)\W+)no more|\bnot (?:really |that )?(?:interested|into)"
     r"|\bheard (?:plenty|enough)|\b(?:bored|tired|sick) (?:of|with) (?:hearing|talking)"
     r"|\b(?:rather than|instead of)(?= \w+\W*$))\b.*?"
@@ -16,10 +17,10 @@ DISMISSAL = re.compile(
 )
 NEW_SUBJECT = re.compile(
     r"\b(?:let['’]?s (?:talk|chat) about|(?:can|could) we (?:talk|chat) about"
-    r"|rather (?:talk|hear) about"
+    r"|(?P<rather>rather) (?:talk|hear) about"
     r"|tell me (?:\w+ ){0,4}?about|facts? (?:about|on)"
     r"|(?:know|anything|something) ab(?:ou)?t|switch to)"
-    r"\s+(?!th(?:is|at|ese|ose|em)\b|it\b)(.+?)(?: than .*)?$",
+    r"\s+(?!th(?:is|at|ese|ose|em)\b|it\b)(?P<subject>.+?)(?(rather)(?: than .*)?)$",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -28,5 +29,5 @@ def new_subject(message: str) -> str | None:
     """The part of a message that asks for another subject, if it does."""
     rest = DISMISSAL.sub(" ", message)
     asked = NEW_SUBJECT.search(rest)
-    subject = asked[1] if asked else rest if rest != message else ""
+    subject = asked["subject"] if asked else rest if rest != message else ""
     return subject.strip() if content_words(subject) - {"thing", "stuff", "topic"} else None

@@ -63,7 +63,7 @@ def fit(
     base = start.model if start else recipe.model
     if Path(base).is_dir():
         base = str(Path(base).resolve())  # so that the checkpoint opens from any folder
-    Prompter(base)  # a wrong name is refused before anything is overwritten
+    Prompter(base)  # a wrong name or architecture is refused before anything is overwritten
     work = fingerprint((recipe, train, PartialState().num_processes))
     once(lambda: _claim(out, work, overwrite))
 
@@ -206,18 +206,19 @@ def _claim(out: Path, work: str, overwrite: bool) -> None:
     if stamp.exists() and stamp.read_text() == work:
         return
     folders = [out, *(out / view for view in VIEWS)]
-    weights = [path for folder in folders for path in folder.glob("*.safetensors")]
-    if not overwrite and (stamp.exists() or weights):
+    names = (MANIFEST, *FILES["adapter"], *FILES["full"], LEVEL_TABLE, HEADS)
+    files = [folder / name for folder in folders for name in names if (folder / name).exists()]
+    if not overwrite and (stamp.exists() or files):
         held = (
             "an unfinished run with other data, settings or processes"
             if stamp.exists()
-            else "a checkpoint"
+            else f"a checkpoint's {files[0].name}"
         )
         raise UserError(f"{out} holds {held}. Give another folder, or add --overwrite.")
     for folder in folders:
         if stamp.exists() or folder != out:
             shutil.rmtree(folder / PROGRESS, ignore_errors=True)
-        for name in (MANIFEST, *FILES["adapter"], *FILES["full"], LEVEL_TABLE, HEADS):
-            (folder / name).unlink(missing_ok=True)
+    for file in files:
+        file.unlink()
     stamp.parent.mkdir(parents=True, exist_ok=True)
     stamp.write_text(work)

@@ -13,8 +13,8 @@ from torch import nn
 
 from retrieval.encoder import Encoder, Vectors
 from retrieval.files import read_records, read_table
-from retrieval.intent import KINDS, Features, kind_chances, message_features
-from retrieval.retriever import INTENT, NO_FACT
+from retrieval.intent import KINDS, WANT_A_FACT, Features, kind_chances, message_features
+from retrieval.retriever import INTENT
 from retrieval.words import coverage
 from training.examples import WRITTEN, written_examples
 
@@ -34,7 +34,7 @@ def fit_intent() -> dict[str, Any]:
     weights = _fit(Features(*(part[seen] for part in features)), labels[seen])
     guesses = kind_chances(weights, Features(*(part[unseen] for part in features))).argmax(1)
     truth = labels[unseen]
-    silent = np.array([kind in NO_FACT for kind in KINDS])
+    silent = np.array([kind not in WANT_A_FACT for kind in KINDS])
     save_file({name: w.astype(np.float16) for name, w in _fit(features, labels).items()}, INTENT)
     return {
         "messages": len(labels),

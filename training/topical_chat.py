@@ -87,7 +87,8 @@ def _conversation(dialogue: dict[str, Any], reading: dict[str, Any]) -> Conversa
 
 
 def _table_facts(path: Path) -> list[tuple[str, str]]:
-    return [(row[0].strip(), row[1]) for row in read_table(path, list) if len(row) > 1]
+    rows = read_table(path, list, header=False)  # a header is told by its one-word fact
+    return [(row[0].strip(), row[1]) for row in rows if len(row) > 1 and " " in row[1].strip()]
 
 
 def _wiki_facts(path: Path, readings: dict[str, Any]) -> list[tuple[str, str]]:

@@ -113,7 +113,7 @@ class Engine:
                     logp = {lane: rows[place] for lane, place in zip(lanes, places, strict=True)}
                     tilt = logp[Lane("hk")] - logp[Lane("k")] if sampling.guidance else None
                     source = logp[lanes[0]]
-                    if draft.lean:
+                    if draft.lean and draft.ids:  # the first token sets the sense, not the style
                         source = leaned(source, partial(draft.lean, draft.ids))
                     token = sample_token(source, tilt, sampling, draft.random.random())
                     draft.ids += (token,)

@@ -13,9 +13,6 @@ from chatbot.engine.network import Network, Weights
 from chatbot.engine.stock import StockNetwork
 from chatbot.prompts import Ids, Prompter
 from chatbot.scores import VIEWS
-from retrieval.errors import UserError
-
-ARCHITECTURES = ("llama", "gpt2")
 
 # Model-written turns, (history, fact, reply), from which int8 takes the range of each channel.
 SAMPLE = (
@@ -43,10 +40,6 @@ def load_network(
     precision = choose_precision(device, precision)
     weights = Weights.open(checkpoint)
     config = weights.model.config
-    if config.model_type not in ARCHITECTURES:
-        raise UserError(
-            f"{checkpoint.model} is a {config.model_type} model. Train on a Llama or GPT-2 model."
-        )
     if not is_plain_llama(config):
         return StockNetwork(weights, device), "float32"
     network = LlamaNetwork(weights, device, LINEARS[precision], _sample(prompter))

@@ -1,6 +1,7 @@
 """The `pcmi-chat study` commands."""
 
 import logging
+import zlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ def add_commands(parser: ArgumentParser) -> None:
 def pairs(a: Namespace) -> None:
     """Build pairs to compare from turns. Turns with no fact are left out."""
     turns = read_turns(a.turns)
-    found = [_pair(a, turn, str(i)) for i, turn in enumerate(turns, start=1) if turn.fact]
+    found = [_pair(a, turn, _name(i, turn)) for i, turn in enumerate(turns, start=1) if turn.fact]
     for pair in filter(None, found):
         emit(pair.to_json())
     log.info("%d pairs from %d turns", sum(map(bool, found)), len(turns))
@@ -82,6 +83,12 @@ def report(a: Namespace) -> None:
             emit(row)
         else:
             print(_described(row))
+
+
+def _name(place: int, turn: Turn) -> str:
+    """Pairs from several files can then share a study."""
+    texts = " ".join(candidate.text for candidate in turn.candidates)
+    return f"turn {place} #{zlib.crc32(texts.encode()):08x}"
 
 
 def _pair(a: Namespace, turn: Turn, name: str) -> Pair | None:

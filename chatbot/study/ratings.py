@@ -6,10 +6,11 @@ import json
 import random
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from chatbot.database import Database
+from chatbot.spans import spans
 from chatbot.spreadsheet import csv_text
 from chatbot.study.pairs import SIDES, Pair
 from retrieval.errors import UserError
@@ -23,6 +24,7 @@ CREATE TABLE ratings (pair INTEGER, rater TEXT, choice TEXT, words TEXT, PRIMARY
 """
 COLUMNS = ("experiment", "pair", "rater", "choice")
 CHOICES = (*SIDES, "neither")
+SHARES = {f"{score}_share": score for score in ("pcmi_h", "pmi_h", "pcmi_k")}  # optional columns
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Rating:
     pair: str
     rater: str
     choice: str
-    words: tuple[int, ...] = ()  # of the chosen reply, marked as acknowledging
+    shares: dict[str, float] = field(default_factory=dict)  # by score, inside the marked words
 
 
 @dataclass(frozen=True)
@@ -95,29 +97,46 @@ class Study:
             )
 
     def ratings(self) -> list[Rating]:
-        query = """SELECT experiment, name, rater, choice, words
+        query = """SELECT experiment, name, rater, choice, words, record
                    FROM ratings JOIN pairs ON pair = id ORDER BY id, rater"""
         with self._database.transaction() as db:
             return [
-                Rating(e, n, r, c, tuple(json.loads(words)))
-                for e, n, r, c, words in db.execute(query)
+                Rating(e, n, r, choice, _shares(record, choice, json.loads(words)))
+                for e, n, r, choice, words, record in db.execute(query)
             ]
 
 
+def _shares(record: str, choice: str, marked: list[int]) -> dict[str, float]:
+    """Of each score that is over 0 for the chosen reply."""
+    if not marked:
+        return {}
+    words = spans(getattr(Pair.from_json(json.loads(record)), choice), by_word=True).logp
+    scores = {score: getattr(words, score) for score in SHARES.values()}
+    return {name: float(s[marked].sum() / s.sum()) for name, s in scores.items() if s.sum() > 0}
+
+
 def ratings_csv(ratings: Sequence[Rating]) -> str:
-    return csv_text(
-        [COLUMNS, *([getattr(rating, column) for column in COLUMNS] for rating in ratings)]
+    rows = (
+        [r.experiment, r.pair, r.rater, r.choice, *(r.shares.get(s, "") for s in SHARES.values())]
+        for r in ratings
     )
+    return csv_text([(*COLUMNS, *SHARES), *rows])
 
 
 def read_ratings(path: Path) -> list[Rating]:
     ratings: dict[tuple[str, str, str], Rating] = {}
     for line, cells in _rows(path):
         where = f"{path}, line {line}"
-        if missing := [column for column, cell in zip(COLUMNS, cells, strict=True) if not cell]:
+        if missing := [column for column in COLUMNS if not cells[column]]:
             raise UserError(f"{where}: the {missing[0]} is empty. Fill it in, or remove the row.")
-        experiment, pair, rater, choice = cells
-        rating = Rating(experiment, pair, rater.casefold(), choice.casefold())
+        experiment, pair, rater, choice = (cells[column] for column in COLUMNS)
+        try:  # a spreadsheet may have saved a decimal comma
+            shares = {
+                s: float(cells[c].replace(",", ".")) for c, s in SHARES.items() if cells.get(c)
+            }
+        except ValueError as error:
+            raise UserError(f"{where}: a share is no number. Mend it, or empty it.") from error
+        rating = Rating(experiment, pair, rater.casefold(), choice.casefold(), shares)
         if rating.choice not in CHOICES:
             raise UserError(f"{where}: unknown choice {choice!r}. Use {', '.join(CHOICES)}.")
         if ratings.setdefault((experiment, pair, rating.rater), rating) != rating:
@@ -125,8 +144,8 @@ def read_ratings(path: Path) -> list[Rating]:
     return list(ratings.values())
 
 
-def _rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Each row's line and its four cells, under whichever separator shows the header."""
+def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line and its cells by column, under whichever separator shows the header."""
     text = read_text(path)
     for delimiter in ",;\t|":
         reader = csv.reader(
@@ -142,7 +161,7 @@ def _rows(path: Path) -> list[tuple[int, list[str]]]:
             names = [cell.casefold() for cell in header]
             if set(COLUMNS) <= set(names):
                 return [
-                    (line, [(row + [""] * len(names))[names.index(column)] for column in COLUMNS])
+                    (line, dict(zip(names, row + [""] * len(names), strict=False)))
                     for line, row in rows[at + 1 :]
                     if any(row) and row != header
                 ]

@@ -9,12 +9,10 @@ import numpy as np
 from scipy.stats import binomtest
 from statsmodels.stats.inter_rater import fleiss_kappa
 
-from chatbot.spans import spans
 from chatbot.study.pairs import SIDES, Pair
-from chatbot.study.ratings import CHOICES, Rating
+from chatbot.study.ratings import CHOICES, SHARES, Rating
 
 RATERS = 3  # for each pair, in the paper
-MARKED_SCORES = ("pcmi_h", "pmi_h", "pcmi_k")
 
 
 def report(ratings: Sequence[Rating], pairs: Sequence[Pair] = ()) -> list[dict[str, Any]]:
@@ -51,9 +49,10 @@ def _row(ratings: Sequence[Rating], pairs: dict[str, Pair]) -> dict[str, Any]:
         row[f"against_{half}_half"] = _test(
             [side for name, side in winners.items() if pairs[name].half == half]
         )
-    if pairs and (marked := [rating for rating in ratings if rating.words]):
+    if marked := [rating.shares for rating in ratings if rating.shares]:
         row["share_in_marked_words"] = {
-            score: _share(score, marked, pairs) for score in MARKED_SCORES
+            score: _median([shares[score] for shares in marked if score in shares])
+            for score in SHARES.values()
         }
     return row
 
@@ -67,11 +66,5 @@ def _test(winners: list[str]) -> dict[str, Any]:
     }
 
 
-def _share(score: str, marked: Sequence[Rating], pairs: dict[str, Pair]) -> float | None:
-    """The median share of a reply's score in the marked words, where that score is over 0."""
-    shares = []
-    for rating in marked:
-        words = getattr(spans(getattr(pairs[rating.pair], rating.choice), by_word=True).logp, score)
-        if words.sum() > 0:
-            shares.append(float(words[list(rating.words)].sum() / words.sum()))
+def _median(shares: Sequence[float]) -> float | None:
     return round(median(shares), 4) if shares else None

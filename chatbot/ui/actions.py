@@ -122,6 +122,8 @@ def use(event: Event) -> None:
     if turn is not event.visit.shown[-1]:
         raise UserError("the chat went on from this reply. Only the latest can change.")
     chosen = event.index("candidate", turn.candidates)
+    if not turn.candidates[chosen].text:
+        raise UserError("this candidate is empty. Pick another.")
     event.visit.revise(turn, replace(turn, chosen=chosen, reason="You picked this reply yourself."))
     event.visit.focus = Focus()
 

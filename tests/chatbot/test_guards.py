@@ -75,7 +75,7 @@ def test_bad_news_gets_no_cheer():
         ("goodbye", "That is a great goal!", "misses the goodbye"),
         ("goodbye", "You're welcome. Bye!", "answers thanks that were not given"),
         ("doubt", "Yes, I'm sure.", "vouches for a fact unchecked"),
-        ("doubt", "I'm not sure if it's true. It's worth checking.", None),
+        ("doubt", "I'm not sure it's true. It's worth checking.", None),
         ("distress", "I'm sorry. I can't verify this.", "answers a doubt that nobody raised"),
         ("about-bot", "I can't do anything.", "refuses what it can do"),
     ],

@@ -8,6 +8,7 @@ from retrieval.facts import Fact
 from retrieval.index import VectorSearch
 from retrieval.paths import cache_folder
 from retrieval.retriever import Retriever
+from retrieval.subjects import DISMISSAL, new_subject
 from tests.makers import CASES
 
 LINES = (CASES / "conversations.jsonl").read_text(encoding="utf-8").splitlines()
@@ -95,6 +96,25 @@ def test_turning_a_subject_down_and_naming_none_gets_a_fresh_start(bot):
     assert found.note == "A fresh start"
 
 
+def test_having_had_enough_of_life_gets_no_trivia(bot):
+    assert bot.retriever.choose([OWLS[0].text, "I've had enough of life"]).kind == "distress"
+
+
 def test_not_getting_enough_is_no_dismissal(bot):
     found = bot.retriever.choose([OWLS[0].text, "I can't get enough of owls"])
     assert "owl" in found.fact.text.lower()
+
+
+@pytest.mark.parametrize(
+    ("message", "subject"),
+    [
+        ("I can't stop talking about my new puppy", None),
+        ("I will never forget Paris", None),
+        ("Forget owls. Trains?", "Trains?"),
+        ("Tell me about animals bigger than cows", "animals bigger than cows"),
+        ("I'd rather hear about trains than cows", "trains"),
+    ],
+)
+def test_the_subject_that_a_message_asks_for(message, subject):
+    assert new_subject(message) == subject
+    assert subject or not DISMISSAL.search(message)

@@ -121,3 +121,10 @@ def test_bad_data_is_named(tmp_path, capsys):
         (["fit", str(tmp_path)], "no train.jsonl"),
     ):
         assert main(command + out) == 1 and cause in capsys.readouterr().err
+
+
+def test_fit_leaves_another_programs_config_alone(data, llama, tmp_path, capsys):
+    (tmp_path / "config.json").write_text("mine")
+    assert main(["fit", str(data), "--out", str(tmp_path), "--model", llama[0].model]) == 1
+    assert "config.json" in capsys.readouterr().err
+    assert (tmp_path / "config.json").read_text() == "mine"

@@ -120,12 +120,11 @@ def _write(
 def _claim(folder: Path, source: str, overwrite: bool) -> None:
     """Kept turns serve again only for the same weights and test split."""
     stamp = folder / "source"
-    if stamp.exists() and stamp.read_text() != source:
-        if not overwrite:
-            raise UserError(
-                f"{folder.parent} is of other weights or data. "
-                "Give another folder, or add --overwrite."
-            )
+    if stamp.exists() and overwrite:
         shutil.rmtree(folder)
+    elif stamp.exists() and stamp.read_text() != source:
+        raise UserError(
+            f"{folder.parent} is of other weights or data. Give another folder, or add --overwrite."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(stamp, source.encode())

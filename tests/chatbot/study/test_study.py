@@ -5,7 +5,7 @@ import pytest
 
 from chatbot.cli import main
 from chatbot.study.pairs import Pair, against_random, apart_in_pcmi_h
-from chatbot.study.ratings import Rating, Study
+from chatbot.study.ratings import Rating, Study, ratings_csv, read_ratings
 from chatbot.study.report import report
 from tests.makers import CASES, candidate, turn
 
@@ -83,11 +83,14 @@ def test_experiment_3_keeps_turns_with_a_fact_where_the_two_differ(tmp_path, cap
     (tmp_path / "t.jsonl").write_text("\n".join(json.dumps(t.to_json()) for t in turns))
     main(["study", "pairs", str(tmp_path / "t.jsonl"), "--experiment", "3"])
     pair = Pair.from_json(json.loads(capsys.readouterr().out))
-    assert (pair.name, pair.treatment.pcmi_h, pair.control.pmi) == ("2", 20, 100)
+    assert (pair.name[:6], pair.treatment.pcmi_h, pair.control.pmi) == ("turn 2", 20, 100)
 
 
 def test_a_ratings_database_of_format_1_opens_whole(tmp_path):
     study = Study(shutil.copy(CASES / "formats" / "ratings-1.sqlite", tmp_path / "r.sqlite"))
-    assert study.ratings() == [Rating("2", "1", "model-labelled", T, (0,))]
+    [rating] = study.ratings()
+    assert rating == Rating("2", "1", "model-labelled", T, rating.shares)
+    (tmp_path / "r.csv").write_bytes(ratings_csv([rating]).encode())
+    assert read_ratings(tmp_path / "r.csv") == [rating]
     [row] = report(study.ratings(), study.pairs())
     assert row["share_in_marked_words"]["pcmi_h"] == pytest.approx(1 / 3, abs=1e-3)

@@ -1,0 +1,14 @@
+import zipfile
+
+import pytest
+
+from chatbot.limits import MAX_WORKBOOK_BYTES
+from chatbot.ui.uploads import read_upload
+from retrieval.errors import UserError
+
+
+def test_a_small_workbook_that_unpacks_too_far_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "facts.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
+        book.writestr("xl/sharedStrings.xml", bytes(MAX_WORKBOOK_BYTES + 1))
+    with pytest.raises(UserError, match="unpacks to over 50 MB"):
+        read_upload(tmp_path / "facts.xlsx", "")
