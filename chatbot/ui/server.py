@@ -15,5 +15,7 @@ from retrieval.paths import data_folder
 
 def launch(make_bot: Callable[[], Chatbot], address: Address) -> Any:
     store, worker = Store(data_folder() / "chats.sqlite"), Worker()
-    bot = worker.submit(lambda: make_bot().ready()).result()
-    return host(build_page(bot, worker, store, load_chat(GALLERY)), address)
+    bot = worker.submit(make_bot).result()
+    page = host(build_page(bot, worker, store, load_chat(GALLERY)), address)
+    worker.submit(bot.ready)  # while the visitor types; a first turn waits behind it
+    return page

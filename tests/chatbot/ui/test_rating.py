@@ -1,5 +1,6 @@
 import socket
 
+import pytest
 from playwright.sync_api import expect
 
 from chatbot.address import Address
@@ -13,6 +14,7 @@ from tests.makers import candidate
 def test_a_rater_rates_blind_marks_words_and_resumes(browser, tmp_path):
     study = Study(tmp_path / "ratings.sqlite")
     good, bad = candidate(tokens=("Well", " <b>done</b>")), candidate(tokens=("Eh",))
+    good.logp.hk[1] += 1
     study.add([Pair("2", name, "acknowledgement", ("I won",), good, bad) for name in "ab"])
     assert len({study.showing(1, str(rater)).order for rater in range(40)}) == 2
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -32,5 +34,6 @@ def test_a_rater_rates_blind_marks_words_and_resumes(browser, tmp_path):
         expect(page.get_by_text(left)).to_be_hidden()
     page.close()
     server.close(verbose=False)
-    assert [(r.choice, r.words) for r in study.ratings()] == [("treatment", (1,))] * 2
+    share = pytest.approx(good.logp.pcmi_h[1] / good.pcmi_h)
+    assert [(r.choice, r.shares["pcmi_h"]) for r in study.ratings()] == [("treatment", share)] * 2
     assert sent and not any(word in text for text in sent for word in ("treatment", "pcmi_h"))
