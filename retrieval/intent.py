@@ -28,6 +28,7 @@ WANT_A_FACT = KINDS[:3]
 SURE = 0.5  # under this chance, small talk with some content is left to the test of closeness
 DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
 DISTRESS_WHILE_ASKING, STILL_DISTRESSED = 0.7, 0.12
+MORE = 0.2  # from this chance of a follow-up, "anything else?" stays on the subject
 CLAUSE_END = re.compile(r"[.!?,;]+\s+")
 # Sentence vectors follow a message's subject. Runs of letters catch its tone and its stock phrases.
 SPELLING = HashingVectorizer(
@@ -60,6 +61,8 @@ def kind_of(history: Sequence[str], encoder: Encoder, weights: Mapping[str, Vect
         if distress[0] >= STILL_DISTRESSED and not subject:  # as in "I've had enough of it all"
             return "distress"
         return "topic" if subject else "any-fact"
+    if len(history) > 1 and kind == "any-fact" and chances[0, KINDS.index("follow-up")] >= MORE:
+        return "follow-up"
     return "topic" if kind == "doubt" and len(history) == 1 else kind
 
 

@@ -24,7 +24,7 @@ CLOSE_ENOUGH = 0.39  # cosine, with the bonus for a shared topic
 SHARED_TOPIC = 0.3  # times the topicality of a word that the message and the fact share
 NEARLY_AS_CLOSE = 0.8  # a share of the closeness of the closest fact
 SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
-SAME_SUBJECT = 1.0  # likewise, where "tell me more" is about whales and not the whale shark
+SAME_SUBJECT = 1.0  # likewise, after a follow-up
 TOPICAL = 0.2
 SHOWN = 5
 
@@ -110,8 +110,7 @@ class Retriever:
         scores = rank(self._weights, found.features) + SAME_NAME * np.array(named)
         if kind == "follow-up" and len(history) > 1:
             last = self._subject([*told][-1] if told else history[-2], history)
-            same = [bool(last & subject_words(self.facts[row].text)) for row in found.rows]
-            scores += SAME_SUBJECT * np.array(same)
+            scores += [SAME_SUBJECT * _aboutness(self.facts[row], last) for row in found.rows]
         order = np.argsort(-scores, kind="stable")
         return [self._described(found, i, kind) for i in order]
 
@@ -144,3 +143,9 @@ class Retriever:
             relevance = float(vectors[i] @ self.encoder.messages(history[-1:])[0])
             return Match(facts[i].text, facts[i].source, round(relevance, 3))
         return None
+
+
+def _aboutness(fact: Fact, subject: set[str]) -> int:
+    """A source's last word tells the blue whale from the whale shark."""
+    named = content_words((fact.source or "").rpartition(" ")[2])
+    return bool(subject & subject_words(fact.text)) + bool(subject & named)

@@ -12,7 +12,8 @@ DISMISSAL = re.compile(
     r"|(?:^\W*|\b(?:no|nope|ok|please)\W+)no more|\bnot (?:really |that )?(?:interested|into)"
     r"|\bheard (?:plenty|enough)|\b(?:bored|tired|sick) (?:of|with) (?:hearing|talking)"
     r"|\b(?:rather than|instead of)(?= \w+\W*$))\b.*?"
-    r"(?:[.!?,;]+|$|\bbut\b|(?=\b(?:let['’]?s|tell me|what about|how about|can we)\b))",
+    r"(?:[.!?,;]+|$|\bbut\b"
+    r"|(?=\b(?:let['’]?s|tell me|what about|how about|can we|i wanna|i want|i['’]d)\b))",
     re.IGNORECASE,
 )
 NEW_SUBJECT = re.compile(
