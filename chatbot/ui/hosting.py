@@ -41,6 +41,7 @@ def host(page: Any, address: Address) -> Any:
         mcp_server=False,
         enable_monitoring=False,
         run_history=False,
+        state_session_capacity=256,  # Gradio keeps each tab's last panels, which we never read
         footer_links=[],
         max_file_size=MAX_SAVED_CHAT_BYTES,
         theme=_theme(),
