@@ -18,8 +18,7 @@ from chatbot.selection import STRATEGIES
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
 from chatbot.study.cli import add_commands
 from retrieval.corpus import load_facts
-from retrieval.errors import UserError
-from retrieval.files import decode, numbered_lines, parse_object, read_text
+from retrieval.files import decode, each_record, read_text
 
 if TYPE_CHECKING:
     from chatbot.bot import Chatbot
@@ -148,12 +147,11 @@ class _Lines:
         self.status = 0
 
     def each(self, work: Callable[[dict[str, Any]], T]) -> Iterator[T]:
-        for line_number, line in numbered_lines(self._text):
-            try:
-                yield work(parse_object(line))
-            except UserError as error:
-                print(f"line {line_number}: {error}", file=sys.stderr)
-                self.status = 1
+        return each_record(self._text, work, self._complain)
+
+    def _complain(self, complaint: str) -> None:
+        print(complaint, file=sys.stderr)
+        self.status = 1
 
 
 def _bot(a: Namespace) -> "Chatbot":

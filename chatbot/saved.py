@@ -8,7 +8,7 @@ from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS, MAX_SAVED_CHAT_BYTE
 from chatbot.record import Turn, check_format
 from chatbot.request import parse_fact, parse_history
 from chatbot.selection import known_strategy
-from retrieval.errors import UserError
+from retrieval.errors import UserError, prefixed
 from retrieval.files import parse_object, read_records, read_text
 from retrieval.paths import ASSETS
 
@@ -23,7 +23,7 @@ def dump_chat(turns: Sequence[Turn]) -> str:
 
 
 def load_chat(path: Path) -> list[Turn]:
-    try:
+    with prefixed(f"{path.name} does not open as a saved chat: "):
         if path.stat().st_size > MAX_SAVED_CHAT_BYTES:
             raise UserError(f"it is over {MAX_SAVED_CHAT_BYTES // 10**6} MB.")
         chat = parse_object(read_text(path))
@@ -40,8 +40,6 @@ def load_chat(path: Path) -> list[Turn]:
                 raise UserError(f"a reply has over {MAX_REPLY_TOKENS} tokens.")
             parse_history(turn.history)
             parse_fact(turn.fact and turn.fact.text)
-    except UserError as error:
-        raise UserError(f"{path.name} does not open as a saved chat: {error}") from error
     return turns
 
 

@@ -1,6 +1,5 @@
 """Finding the facts and their sources in a list, a table, a workbook or JSON."""
 
-import csv
 import io
 import json
 import re
@@ -13,8 +12,8 @@ from typing import Any, NamedTuple
 
 import openpyxl
 
-from retrieval.errors import UserError, first_line
-from retrieval.files import decode, numbered_lines, read_bytes
+from retrieval.errors import UserError, first_line, prefixed
+from retrieval.files import DELIMITERS, decode, numbered_lines, numbered_rows, read_bytes
 
 Rows = list[list[str]]
 
@@ -30,7 +29,6 @@ FACT_NAMES = (
     "trivia",
 )
 SOURCE_NAMES = ("source", "sources", "url", "link", "permalink", "reference", "article")
-DELIMITERS = "\t;,|"
 HEADER_WITHIN = 20  # rows
 SENTENCE_WORDS = 4  # a column with fewer on average holds labels
 BULLET = re.compile(r"\s*(?:[-*+–—>]\s+|[•◦▪●·‣]\s*|\(?\d{1,5}[.)]\s+)*")
@@ -45,7 +43,7 @@ class Entry(NamedTuple):
 def entries(path: Path, column: str | None) -> list[Entry]:
     data = read_bytes(path)
     kind = path.suffix.lower()
-    try:
+    with prefixed(f"{path.name}: "):
         if kind in (".xlsx", ".xlsm"):
             return [entry for sheet in _sheets(data) for entry in _table(sheet, column)]
         text = decode(data)
@@ -55,8 +53,6 @@ def entries(path: Path, column: str | None) -> list[Entry]:
             return _json(text, column)
         rows = _delimited(text, column, is_table=kind in (".csv", ".tsv"))
         return list(_lines(text)) if rows is None else _table(rows, column)
-    except UserError as error:
-        raise UserError(f"{path.name}: {error}") from error
 
 
 def _lines(text: str) -> Iterator[Entry]:
@@ -104,10 +100,10 @@ def _names_source(rows: Rows) -> bool:
 
 def _split(text: str, delimiter: str) -> Rows:
     try:
-        rows = list(csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True))
-    except csv.Error:  # typed by hand, so quotes are part of the text
-        rows = [line.split(delimiter) for _, line in numbered_lines(text)]
-    return [row for row in rows if any(cell.strip() for cell in row)]
+        return [row for _, row in numbered_rows(text, delimiter, strict=True)]
+    except UserError:  # typed by hand, so quotes are part of the text
+        rows = (line.split(delimiter) for _, line in numbered_lines(text))
+        return [row for row in rows if any(map(str.strip, row))]
 
 
 def _checked(rows: Rows, width: int) -> Rows:

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from retrieval.encoder import Encoder, Vectors
-from retrieval.subjects import DISMISSAL, NEW_SUBJECT, new_subject
+from retrieval.subjects import Turning, turning
 from retrieval.words import content_words
 
 KINDS = (
@@ -28,6 +28,7 @@ WANT_A_FACT = KINDS[:3]
 SURE = 0.5  # under this chance, small talk with some content is left to the test of closeness
 DISTRESS = 0.4  # trivia after bad news does more harm than sympathy after none
 DISTRESS_WHILE_ASKING, STILL_DISTRESSED = 0.7, 0.12
+SAME_STORY = 0.35  # cosine with a distressed message
 MORE = 0.2  # from this chance of a follow-up, "anything else?" stays on the subject
 CLAUSE_END = re.compile(r"[.!?,;]+\s+")
 # Sentence vectors follow a message's subject. Runs of letters catch its tone and its stock phrases.
@@ -43,27 +44,35 @@ class Features(NamedTuple):
 
 def kind_of(history: Sequence[str], encoder: Encoder, weights: Mapping[str, Vectors]) -> str:
     own = list(history[::-2][:2])  # the user's last two messages, the last first
-    chances = kind_chances(weights, message_features(encoder, own))
-    kind, distress = KINDS[chances[0].argmax()], chances[:, KINDS.index("distress")]
-    subject = new_subject(own[0])
-    asks = subject and NEW_SUBJECT.search(own[0])
-    if distress[0] >= (DISTRESS_WHILE_ASKING if asks else DISTRESS):
-        return "distress"
-    if asks and kind in (*WANT_A_FACT, "goodbye", "distress"):
-        return "topic"
-    if kind not in WANT_A_FACT and chances[0].max() < SURE and len(content_words(own[0])) > 2:
-        kind = "topic"
-    if len(own) > 1 and distress[1] >= DISTRESS and kind in ("topic", "follow-up"):
+    chances = [
+        dict(zip(KINDS, row, strict=True))
+        for row in kind_chances(weights, message_features(encoder, own))
+    ]
+    turn = turning(own[0])
+    kind = _by_itself(own[0], chances[0], turn)
+    if len(history) == 1:
+        return "topic" if kind == "doubt" else kind
+    if kind not in WANT_A_FACT or turn.asked:
+        return kind
+    uneasy = chances[0]["distress"] >= STILL_DISTRESSED
+    if kind != "any-fact" and len(own) > 1 and chances[1]["distress"] >= DISTRESS:
         now, before = encoder.messages(own)
-        if kind == "follow-up" or distress[0] >= STILL_DISTRESSED or now @ before >= 0.35:
+        if kind == "follow-up" or uneasy or now @ before >= SAME_STORY:
             return "distress"
-    if len(history) > 1 and kind in WANT_A_FACT and DISMISSAL.search(own[0]):
-        if distress[0] >= STILL_DISTRESSED and not subject:  # as in "I've had enough of it all"
-            return "distress"
-        return "topic" if subject else "any-fact"
-    if len(history) > 1 and kind == "any-fact" and chances[0, KINDS.index("follow-up")] >= MORE:
-        return "follow-up"
-    return "topic" if kind == "doubt" and len(history) == 1 else kind
+    if turn.dismissed:  # with no new subject, it may be "I've had enough of it all"
+        return "topic" if turn.subject else "distress" if uneasy else "any-fact"
+    return "follow-up" if kind == "any-fact" and chances[0]["follow-up"] >= MORE else kind
+
+
+def _by_itself(message: str, chances: Mapping[str, float], turn: Turning) -> str:
+    """The kind of a message, whatever came before it."""
+    if chances["distress"] >= (DISTRESS_WHILE_ASKING if turn.asked else DISTRESS):
+        return "distress"
+    kind = max(chances, key=chances.__getitem__)
+    if turn.asked and kind in (*WANT_A_FACT, "goodbye", "distress"):
+        return "topic"
+    unsure = kind not in WANT_A_FACT and chances[kind] < SURE
+    return "topic" if unsure and len(content_words(message)) > 2 else kind
 
 
 def message_features(encoder: Encoder, messages: Sequence[str]) -> Features:

@@ -14,7 +14,7 @@ from retrieval.index import FactIndex
 from retrieval.intent import kind_of
 from retrieval.paths import ASSETS
 from retrieval.ranker import Shortlist, already_told, rank, shortlist
-from retrieval.subjects import new_subject
+from retrieval.subjects import turning
 from retrieval.words import content_words, subject_words
 
 RANKER = ASSETS / "ranker.safetensors"
@@ -101,7 +101,7 @@ class Retriever:
     def _ranked(
         self, history: Sequence[str], kind: str, told: Collection[str], least: int = SHOWN
     ) -> list[Option]:
-        subject = new_subject(history[-1])
+        subject = turning(history[-1]).subject
         recent = [subject] if subject else history
         found = shortlist(self.index, self.encoder, recent, history, told, least)
         focus = history[-2:] if kind == "follow-up" else recent[-1:]

@@ -1,7 +1,5 @@
 """Ratings: the database that the rating page fills, and their form as CSV."""
 
-import csv
-import io
 import json
 import random
 import secrets
@@ -13,8 +11,8 @@ from chatbot.database import Database
 from chatbot.spans import spans
 from chatbot.spreadsheet import csv_text
 from chatbot.study.pairs import SIDES, Pair
-from retrieval.errors import UserError
-from retrieval.files import read_text
+from retrieval.errors import UserError, prefixed
+from retrieval.files import DELIMITERS, numbered_rows, read_text
 
 FORMAT = 1
 SCHEMA = """
@@ -147,22 +145,18 @@ def read_ratings(path: Path) -> list[Rating]:
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
     """Each row's line and its cells by column, under whichever separator shows the header."""
     text = read_text(path)
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
-        )
-        try:
-            rows = [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
-        except csv.Error as error:
-            raise UserError(
-                f"{path}, line {reader.line_num}: {error}. Save it again as CSV."
-            ) from error
+    for delimiter in DELIMITERS:
+        with prefixed(f"{path}, "):
+            rows = [
+                (line, [" ".join(cell.split()) for cell in row])
+                for line, row in numbered_rows(text, delimiter, skipinitialspace=True)
+            ]
         for at, (_, header) in enumerate(rows):
             names = [cell.casefold() for cell in header]
             if set(COLUMNS) <= set(names):
                 return [
                     (line, dict(zip(names, row + [""] * len(names), strict=False)))
                     for line, row in rows[at + 1 :]
-                    if any(row) and row != header
+                    if row != header
                 ]
     raise UserError(f"{path} has no header with {', '.join(COLUMNS)}. Add one.")

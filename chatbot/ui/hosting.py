@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -29,6 +30,8 @@ def until_interrupted(start: Callable[[], object], address: Address) -> None:
 
 
 def host(page: Any, address: Address) -> Any:
+    # Or after each turn, Gradio would sum up all earlier ones for a monitor that is switched off.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
     page.queue(max_size=MAX_QUEUE, api_open=True)  # the quick actions skip the queue
     page.launch(
         server_name=address.host,

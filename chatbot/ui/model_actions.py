@@ -104,9 +104,12 @@ class ModelActions:
             future = self._worker.submit(work)
             finished = asyncio.wrap_future(future)
             finished.add_done_callback(lambda done: done.cancelled() or done.exception())
+            shown = None
             while not (future.done() or stop.is_set()):
                 ahead = self._worker.ahead_of(future)
-                yield render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
+                frame = render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
+                if frame != shown:
+                    yield (shown := frame)
                 # Far back in the queue, frames are rare: a crowd's would starve the model.
                 pause = min(FRAME * (ahead + 1), SLOWEST_FRAME) if drafts or ahead else FIRST_FRAME
                 await asyncio.wait([finished], timeout=pause)

@@ -45,9 +45,12 @@ from retrieval.errors import UserError, first_line
 
 log = logging.getLogger(__name__)
 
-SETTINGS = ("strategy", "low", "high", "seed", *sampling_controls(Sampling()))
+PICKING = ("strategy", "low", "high")
+SETTINGS = (*PICKING, "seed", *sampling_controls(Sampling()))
 INPUTS = ("id", "message", "own_reply", "own_fact", "fact_column", *SETTINGS)
 OUTPUTS = (*INPUTS, *PANELS, "pending", "notice", "download", "restore", "tab")
+# Gradio rebuilds each output that a frame leaves alone, so a stream of frames names few.
+STREAMED = ("id", "message", *PICKING, *PANELS, "pending", "notice", "restore")
 FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text", "revision")
 
 
@@ -80,7 +83,7 @@ class _Page:
         self._on([p["paper_levels"].click], lambda _: dials(PAPER_LEVELS))
         self._on([p["reset"].click], lambda event: self._reset(event, Sampling()))
         self._on([p["reset_paper"].click], lambda event: self._reset(event, Sampling(plain=True)))
-        self._listen([p["upload"].upload], self._upload_facts, "upload", concurrency_limit=None)
+        self._stream([p["upload"].upload], self._upload_facts, "upload")
         self._on([p["load"].upload], self._load, upload="load")
         self._on_turn([p["message"].submit, p["send"].click], "send")
         self._on_turn([p["own_fact"].submit, p["tell"].click], "type_fact")
@@ -99,7 +102,7 @@ class _Page:
                 updates = _failure(error)
             return self._drawn(event, updates)
 
-        self._listen(triggers, handle, upload, queue=False, trigger_mode="always_last")
+        self._listen(triggers, handle, upload, OUTPUTS, queue=False, trigger_mode="always_last")
 
     def _on_turn(self, triggers: list[Any], action: str) -> None:
         async def handle(
@@ -124,7 +127,7 @@ class _Page:
                 last |= first | _failure(error) | restored(text)
             yield self._drawn(event, last)
 
-        self._listen(triggers, handle, concurrency_limit=None)
+        self._stream(triggers, handle)
 
     async def _upload_facts(
         self, values: dict[Any, Any], click: gr.EventData
@@ -141,16 +144,25 @@ class _Page:
             updates = _failure(error)
         yield self._drawn(event, updates)
 
+    def _stream(self, triggers: list[Any], handle: Any, upload: str | None = None) -> None:
+        self._listen(triggers, handle, upload, STREAMED, concurrency_limit=None)
+
     def _listen(
-        self, triggers: list[Any], handle: Any, upload: str | None = None, **options: Any
+        self,
+        triggers: list[Any],
+        handle: Any,
+        upload: str | None,
+        names: Sequence[str],
+        **options: Any,
     ) -> None:
         """Gradio's own checks fail on a half-typed number, so only uploads go through them."""
         inputs = {
             self._parts[name] for name in (("id", "fact_column", upload) if upload else INPUTS)
         }
-        outputs = [self._parts[name] for name in OUTPUTS]
+        outputs = [self._parts[name] for name in names]
         options |= {
             "preprocess": bool(upload),
+            "postprocess": False,  # it would keep a rebuilt output's every value until the tab ends
             "api_visibility": "private",
             "show_progress": "hidden",
         }

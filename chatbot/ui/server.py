@@ -1,5 +1,6 @@
 """Starting the web app."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -10,12 +11,22 @@ from chatbot.store import Store
 from chatbot.ui.hosting import host
 from chatbot.ui.page import build_page
 from chatbot.ui.worker import Worker
+from retrieval.errors import first_line
 from retrieval.paths import data_folder
+
+log = logging.getLogger(__name__)
 
 
 def launch(make_bot: Callable[[], Chatbot], address: Address) -> Any:
     store, worker = Store(data_folder() / "chats.sqlite"), Worker()
     bot = worker.submit(make_bot).result()
     page = host(build_page(bot, worker, store, load_chat(GALLERY)), address)
-    worker.submit(bot.ready)  # while the visitor types; a first turn waits behind it
+    worker.submit(lambda: _get_ready(bot))  # while the visitor types; a first turn waits behind it
     return page
+
+
+def _get_ready(bot: Chatbot) -> None:
+    try:
+        bot.ready()
+    except Exception as error:
+        log.error("Not ready (%s). The first turn will try again.", first_line(error))

@@ -9,7 +9,7 @@ import numpy as np
 
 from chatbot.bot import Chatbot
 from chatbot.limits import MAX_FACT_FILE_BYTES, MAX_UPLOADED_FACTS, MAX_WORKBOOK_BYTES
-from chatbot.ui.panels import render
+from chatbot.ui.actions import news
 from chatbot.ui.visit import Visit
 from chatbot.ui.worker import Worker
 from retrieval.errors import UserError
@@ -62,7 +62,7 @@ async def index_facts(
         )
     new = sorted({fact.text for fact in facts} - known.keys(), key=lambda text: (len(text), text))
     for start in range(0, len(new), SLICE):
-        yield render("notice", text=f"Indexing {name}: {start:,} of {len(new):,}", kind="news")
+        yield news(f"Indexing {name}: {start:,} of {len(new):,}")["notice"]
         texts = new[start : start + SLICE]
         known.update(zip(texts, await worker.run(partial(encoder.in_bulk, texts)), strict=True))
     retriever = Retriever(facts, encoder, np.stack([known[fact.text] for fact in facts]))

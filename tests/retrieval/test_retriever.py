@@ -8,7 +8,7 @@ from retrieval.facts import Fact
 from retrieval.index import VectorSearch
 from retrieval.paths import cache_folder
 from retrieval.retriever import Retriever
-from retrieval.subjects import DISMISSAL, new_subject
+from retrieval.subjects import DISMISSAL, turning
 from tests.makers import CASES
 
 LINES = (CASES / "conversations.jsonl").read_text(encoding="utf-8").splitlines()
@@ -117,5 +117,5 @@ def test_not_getting_enough_is_no_dismissal(bot):
     ],
 )
 def test_the_subject_that_a_message_asks_for(message, subject):
-    assert new_subject(message) == subject
+    assert turning(message).subject == subject
     assert subject or not DISMISSAL.search(message)

@@ -224,3 +224,13 @@ def test_an_overtaken_tab_and_half_typed_numbers_do_no_harm(visit):
     v.find("#high input[type=number]").fill("")
     v.find("#strategy").get_by_label("Max-PMI").click()
     expect(v.replies.last).to_have_text("Recites")
+
+
+def test_the_server_keeps_one_drawing_of_a_chat(visit, server):
+    visitor = visit()
+    visitor.few_candidates()
+    for text in ("hello, quokka", "hello again", "and again"):
+        visitor.say(text)
+    tabs = server.blocks.state_holder.session_data.values()
+    values = [str(part["props"].get("value")) for t in tabs for part in t.config_values.values()]
+    assert sum('role="log"' in value and "quokka" in value for value in values) == 1
