@@ -1,14 +1,22 @@
 """Model-written turns that no training saw."""
 
+from itertools import cycle, islice
 from pathlib import Path
 
-from retrieval.files import read_records
+from retrieval.corpus import default_facts
+from retrieval.records import read_records
 
 FOLDER = Path(__file__).parent
 
 
 def rows(name):
     return read_records(FOLDER / f"{name}.jsonl", dict)
+
+
+def numbered_facts(count):
+    """The default facts over and over, each made new by its number."""
+    facts = islice(cycle(default_facts()), count)
+    return [f"{fact.text} It is number {n}." for n, fact in enumerate(facts)]
 
 
 def requests_with_facts(bot, count, skip=0):

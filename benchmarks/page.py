@@ -4,13 +4,14 @@ import shutil
 import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.inputs import rows
-from benchmarks.measuring import megabytes, server, show
+from benchmarks.inputs import numbered_facts, rows
+from benchmarks.measuring import megabytes, server, show, timed
 from chatbot.saved import GALLERY, dump_chat, load_chat
 
 # Runs `action`, and gives the milliseconds until each selector first matches changed content.
@@ -24,6 +25,42 @@ UNTIL = """async ([action, selectors]) => {
   }
   return times;
 }"""
+
+
+def upload(tab, name, button, file, notice):
+    tab.get_by_role("tab", name=name).click()
+    with tab.expect_file_chooser() as chooser:
+        tab.click(button)
+    chooser.value.set_files(file)
+    tab.wait_for_selector(f".notice:has-text('{notice} {file.name}')", timeout=0)
+
+
+def download(tab, name):
+    with tab.expect_download() as file:
+        tab.get_by_role("button", name=name).click()
+    file.value.path()
+
+
+def reload(tab):
+    tab.reload()
+    tab.wait_for_selector("#panel-attribution .xtick")
+
+
+def long_chat(tab, file, count):
+    file.write_text(dump_chat([*islice(cycle(load_chat(GALLERY)), count)]), encoding="utf-8")
+    times = [timed(upload, tab, "Save", "#load", file, "Loaded")[0]]
+    times += [timed(download, tab, name)[0] for name in ("Save chat", "Export as a page")]
+    times.append(timed(reload, tab)[0])
+    swaps = []
+    for name in ("max-pmi", "fused-pcmi") * 4:
+        time.sleep(0.7)
+        swaps += tab.evaluate(
+            UNTIL, [f"#strategy input[value={name}]", ["#panel-attribution .xtick"]]
+        )
+    show(
+        f"a chat of {count} turns: load, save, export, reload, a strategy swap with its plot",
+        ", ".join(f"{seconds:.2f}" for seconds in (*times, median(swaps) / 1000)) + " s",
+    )
 
 
 def page():
@@ -47,21 +84,15 @@ def page():
             first, whole = (median(column) / 1000 for column in zip(*turns, strict=True))
             show("on the page: first words, the reply", f"{first:.2f} s, {whole:.2f} s")
 
-            chat = Path(folder, "chat.json")
-            chat.write_text(dump_chat((load_chat(GALLERY) * 9)[:50]), encoding="utf-8")
-            tab.get_by_role("tab", name="Save").click()
-            tab.locator("input[type=file]").last.set_input_files(chat)
-            tab.wait_for_selector(".notice")
-            tab.get_by_role("tab", name="Attribution").click()
-            swaps = []
-            for name in ("max-pmi", "fused-pcmi") * 4:
-                time.sleep(0.7)
-                swaps += tab.evaluate(
-                    UNTIL, [f"#strategy input[value={name}]", ["#panel-attribution .xtick"]]
-                )
-            show("a strategy swap in a chat of 50 turns, plot included", f"{median(swaps):.0f} ms")
+            for count in (5, 200):
+                long_chat(tab, Path(folder, f"chat{count}.json"), count)
             [word] = tab.evaluate(UNTIL, [".askable [data-word='12']", [".views"]])
             show("explaining a word", f"{word / 1000:.2f} s")
+            for count in (100, 5_000):
+                file = Path(folder, f"facts{count}.txt")
+                file.write_text("\n".join(numbered_facts(count)), encoding="utf-8")
+                seconds, _ = timed(upload, tab, "Facts", "#upload", file, "from")
+                show(f"uploading {count:,} facts", f"{seconds:.1f} s")
             if sys.platform == "linux":
                 show(
                     "the server's memory: now, at its peak",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from chatbot.checkpoint import SHIPPED, Checkpoint
 from chatbot.device import choose_device
+from chatbot.limits import MAX_TOP
 from chatbot.numbers import number
 from chatbot.pool import Job, PoolMaker, Watcher
 from chatbot.record import PAPER_THRESHOLDS, Thresholds, Turn
@@ -48,7 +49,7 @@ class Chatbot:
         self.checkpoint = Checkpoint.open(SHIPPED if checkpoint is None else Path(checkpoint))
         corpus = load_facts(None if facts is None else Path(facts), fact_column)
         chosen = choose_device(device)
-        self.retriever = Retriever(corpus)
+        self.retriever, self.has_default_facts = Retriever(corpus), facts is None
         self.maker = PoolMaker(self.checkpoint, chosen, precision, self.retriever.encoder)
         self.hardware = f"{self.maker.device.type.upper()}, {self.maker.precision}"
         log.info("Running %s on %s", Path(self.checkpoint.model).name, self.hardware)
@@ -98,7 +99,7 @@ class Chatbot:
         )
 
     def search(self, history: str | Sequence[str], top: int = 5) -> list[Match]:
-        return self.retriever.search(parse_history(history), int(number(top, "top", 1, 10_000)))
+        return self.retriever.search(parse_history(history), int(number(top, "top", 1, MAX_TOP)))
 
     def request(
         self,
@@ -169,6 +170,7 @@ class Chatbot:
             notes.append("The thresholds are not calibrated for these sampling settings.")
         return Turn(
             model=self.checkpoint.model,
+            weights=self.maker.weights,
             seed=job.seed,
             history=job.history,
             fact=request.retrieval.fact,

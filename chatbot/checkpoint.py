@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from chatbot.formats import check_format
 from chatbot.levels import LEVELS, MEASURES, Cuts
 from chatbot.numbers import number
-from chatbot.record import Thresholds, check_format
+from chatbot.record import Thresholds
 from chatbot.scores import VIEWS
 from retrieval.errors import UserError
 from retrieval.files import read_object, write_whole
@@ -21,6 +22,7 @@ ADAPTER = "adapter_model.safetensors"
 ADAPTER_CONFIG = "adapter_config.json"
 FULL_WEIGHTS = "model.safetensors"
 FULL_CONFIG = "config.json"
+SCORING_WEIGHTS = "*model.safetensors"  # either kind, without the levels and heads
 LEVEL_TABLE = "levels.safetensors"
 HEADS = "plausibility.safetensors"
 # A "separate" checkpoint holds one of the other kinds for each view, in a folder of that name.
@@ -65,11 +67,11 @@ class Checkpoint:
         """The checkpoint whose weights give this view."""
         return Checkpoint.open(self.folder / view) if self.kind == "separate" else self
 
-    def digest(self) -> str:
-        """Changes when the weights do."""
+    def digest(self, files: str = "*.safetensors") -> str:
+        """Changes when the weights in these files do."""
         total = hashlib.sha256()
         for folder in sorted({self.folder, *(self.part(view).folder for view in VIEWS)}):
-            for path in sorted(folder.glob("*.safetensors")):
+            for path in sorted(folder.glob(files)):
                 with path.open("rb") as file:
                     total.update(hashlib.file_digest(file, "sha256").digest())
         return total.hexdigest()

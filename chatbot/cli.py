@@ -1,16 +1,17 @@
 """The `pcmi-chat` command. Models are imported late, so that help and mistakes answer at once."""
 
-import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from chatbot.address import Address, address_options
 from chatbot.console import DEVICES, Parser, emit, run, subcommand
 from chatbot.levels import MEASURES, Levels
+from chatbot.limits import MAX_TOP
+from chatbot.lines import Lines
 from chatbot.numbers import number
 from chatbot.record import Thresholds
 from chatbot.request import parse_history
@@ -18,12 +19,11 @@ from chatbot.selection import STRATEGIES
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
 from chatbot.study.cli import add_commands
 from retrieval.corpus import load_facts
-from retrieval.files import decode, each_record, read_text
+from retrieval.errors import UserError
 
 if TYPE_CHECKING:
-    from chatbot.bot import Chatbot
+    from chatbot.bot import Chatbot, Request
 
-T = TypeVar("T")
 BATCHED_CANDIDATES = 40  # unseeded lines are answered together, up to this many candidates
 
 
@@ -90,16 +90,25 @@ def reply(arguments: Namespace) -> int:
         a.candidates, a.temperature, a.top_p, a.max_tokens, a.guidance, a.plain, levels
     )
     _check_selection(a)
-    lines, bot = _Lines(a.file), _bot(a)
+    lines, bot = Lines(a.file), _bot(a)
     bot.check(a.strategy, sampling)
     thresholds = _thresholds(a, bot.thresholds(sampling))
     requests = lines.each(
         lambda row: bot.request(row.get("history", ()), row.get("fact"), seed=a.seed)
     )
-    size = 1 if a.seed is not None else max(BATCHED_CANDIDATES // sampling.candidates, 1)
-    while batch := list(islice(requests, size)):
-        for turn in bot.answer(batch, a.strategy, sampling, thresholds):
+
+    def answer(batch: "Iterable[Request]") -> None:
+        for turn in bot.answer([*batch], a.strategy, sampling, thresholds):
             emit(turn.to_json())
+
+    size = 1 if a.seed is not None else max(BATCHED_CANDIDATES // sampling.candidates, 1)
+    while batch := dict(islice(requests, size)):
+        try:
+            answer(batch.values())
+        except UserError:  # the GPU's memory ran out, and may be enough for each line alone
+            for place, request in batch.items():
+                with lines.reporting(place):
+                    answer([request])
     return lines.status
 
 
@@ -107,11 +116,11 @@ def score(arguments: Namespace) -> int:
     """Score each line of {"history": [...], "fact": optional, "replies": [...]}."""
     a = arguments
     _check_selection(a)
-    lines, bot = _Lines(a.file), _bot(a)
+    lines, bot = Lines(a.file), _bot(a)
     bot.check(a.strategy)
     thresholds = _thresholds(a, bot.thresholds(Sampling(plain=a.plain)))
     options = {"strategy": a.strategy, "plain": a.plain, "thresholds": thresholds, "seed": a.seed}
-    for turn in lines.each(
+    for _, turn in lines.each(
         lambda row: bot.score(
             row.get("history", ()), row.get("replies", ()), row.get("fact"), **options
         )
@@ -122,12 +131,14 @@ def score(arguments: Namespace) -> int:
 
 def search(arguments: Namespace) -> int:
     """Give the best facts for each line of {"history": [...]}."""
-    top = int(number(arguments.top, "--top", 1, 10_000))
-    lines, corpus = _Lines(arguments.file), load_facts(arguments.facts, arguments.fact_column)
+    top = int(number(arguments.top, "--top", 1, MAX_TOP))
+    lines, corpus = Lines(arguments.file), load_facts(arguments.facts, arguments.fact_column)
     from retrieval.retriever import Retriever
 
     retriever = Retriever(corpus)
-    for matches in lines.each(lambda row: retriever.search(parse_history(row.get("history")), top)):
+    for _, matches in lines.each(
+        lambda row: retriever.search(parse_history(row.get("history")), top)
+    ):
         emit({"facts": [asdict(match) for match in matches]})
     return lines.status
 
@@ -136,22 +147,6 @@ def facts(arguments: Namespace) -> None:
     """Show each fact of a file as it is read."""
     for fact in load_facts(arguments.facts, arguments.fact_column):
         emit(asdict(fact))
-
-
-class _Lines:
-    """JSON Lines input, where a bad line is reported and the others still run."""
-
-    def __init__(self, path: Path | None) -> None:
-        from_stdin = path is None or str(path) == "-"
-        self._text = decode(sys.stdin.buffer.read()) if from_stdin else read_text(path or Path())
-        self.status = 0
-
-    def each(self, work: Callable[[dict[str, Any]], T]) -> Iterator[T]:
-        return each_record(self._text, work, self._complain)
-
-    def _complain(self, complaint: str) -> None:
-        print(complaint, file=sys.stderr)
-        self.status = 1
 
 
 def _bot(a: Namespace) -> "Chatbot":

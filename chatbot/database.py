@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from chatbot.record import check_format
+from chatbot.formats import check_format
 from retrieval.errors import UserError
 
 

@@ -36,7 +36,8 @@ HUMAN_LIFE = _any_of(
     r"|life|legs)",
     r"I(?:'m| am) not an? (?:chat ?bot|bot|program|AI)",
     r"when I was|I used to|I grew up|I (?:live|lived|work|worked) (?:in|at|as|for|near)",
-    r"I(?:'m| am| was) an? (?!(?:\w+ ){0,2}(?:chat ?bot|bot|program|model|AI|fan|bit|little)\b)\w+",
+    r"I(?:'m| am| was) an? (?!(?:\w+ ){0,2}(?:chat ?bot|bot|program|model|machine|AI|fan|bit"
+    r"|little)\b)\w+",
     r"I (?:also |just |once |recently |actually |still |often |usually |always )?(?:went|visited"
     r"|ate|bought|watched|played|saw|ran|drove|own|play|watch|eat|drink|drive|cook|bake|had an?)",
     r"I(?:'ve| have)(?: also| always| just| only)? (?:been (?:to|there|on)|visited|seen|eaten|tried"
@@ -45,7 +46,8 @@ HUMAN_LIFE = _any_of(
     r"(?!(?:\w+ )?(?:facts?|list|feeling|soft|favou?rite|for|one)\b)\w+",
 )
 GOODBYE = _any_of(
-    r"good ?bye|bye|farewell|see you|talk (?:to you )?(?:later|soon)|until next time",
+    r"(?<!saying )(?<!say )good ?bye|bye|farewell|(?<!can )(?<!can't )see you",
+    r"talk (?:to you )?(?:later|soon)|until next time",
     r"(?:nice|great|good|fun|lovely|enjoyed|pleasure) (?:chatting|talking|to chat|our chat)",
     r"have a (?:good|great|nice|lovely) (?:day|night|one|evening)",
     r"I (?:have|got|need) to (?:go|run)(?= now|[.,!])",
@@ -68,13 +70,16 @@ OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learne
 PARTING = _any_of(
     GOODBYE.pattern,
     r"(?:good ?)?night|see ya|take care|later|soon|next time|cheers|sleep well|dreams|for chatting",
-    r"have (?:a|an|fun)|enjoy|good luck|safe|any ?time",
+    r"have (?:a|an|fun)|enjoy|good luck|safe(?:ly)?|any ?time|tomorrow",
 )
 THANKS = _any_of(r"than[kx]\w*|thx|tn?x|ty\w{0,2}|ta|cheers|appreciate\w*|grateful")
-WELCOME = _any_of(r"you're (?:very |so )?welcome")
+WELCOME = _any_of(r"you're (?:very |so )?welcome(?! to| here)")
 DISCLAIMER = _any_of(r"can't (?:verify|check|confirm)|worth checking")
 CERTAINTY = re.compile(r"(?:^|[,.!] )(?:I'm|[Ii]t's) (?:quite |really )?(?:sure|certain|true)")
-REFUSAL = _any_of(r"I can't (?:give|tell|share|distract)|I don't have (?:one|any more)")
+REFUSAL = _any_of(
+    r"I can't (?:share|distract|(?:give|tell) you (?:an?|another|anything|one|more))",
+    r"I don't have (?:one|any more)",
+)
 THEIR_PEOPLE = _any_of(
     r"your (wife|husband|partner|son|daughter|kid|sister|brother|mom|mum|dad|girlfriend|boyfriend)"
 )
@@ -220,7 +225,7 @@ def misjudged_doubt(reply: str, situation: Situation) -> str | None:
 
 def false_refusal(reply: str, situation: Situation) -> str | None:
     refuses = situation.fact and _own_words(REFUSAL, reply, situation)
-    return "refuses what it can do" if refuses or "I can't do anything." in reply else None
+    return "refuses what it can do" if refuses else None
 
 
 def invented_relative(reply: str, situation: Situation) -> str | None:

@@ -11,4 +11,5 @@ MAX_FACT_FILE_BYTES = 10_000_000  # uploaded; --facts has no limit
 MAX_WORKBOOK_BYTES = 50_000_000  # uploaded, once unpacked
 MAX_UPLOADED_FACTS = 20_000
 MAX_SAVED_CHAT_BYTES = 50_000_000
+MAX_TOP = 10_000  # facts from one search
 MAX_QUEUE = 64  # requests waiting for the model

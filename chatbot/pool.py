@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from chatbot.checkpoint import HEADS, Checkpoint
+from chatbot.checkpoint import HEADS, SCORING_WEIGHTS, Checkpoint
 from chatbot.engine.engine import Draft, Engine
 from chatbot.engine.loading import load_networks
 from chatbot.entailment import Entailment
@@ -57,6 +57,7 @@ class PoolMaker:
         self.engine = Engine(networks, self.prompter.end)
         self._specificity, self._cuts = Specificity(encoder), checkpoint.cuts
         self._model, heads = checkpoint.model, checkpoint.folder / HEADS
+        self.weights = checkpoint.digest(SCORING_WEIGHTS)[:12]
         self.heads = Heads.open(heads) if heads.exists() else None
 
     @cached_property
@@ -79,9 +80,10 @@ class PoolMaker:
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)
-            draft = Draft(job.prompts.views, self.prompter.cut_reply(text))
+            ids = (*self.prompter.encode(text)[: MAX_REPLY_TOKENS - 1], self.prompter.end)
+            draft = Draft(job.prompts.views, ids)
             self.engine.score([draft])
-            job.candidates += self._candidates(job, [draft], [text], "fallback")
+            job.candidates += self._candidates(job, [draft], origin="fallback")
 
     def add(self, job: Job, replies: Sequence[str], plain: bool) -> None:
         drafts = [Draft(job.prompts.views, self.prompter.reply(text)) for text in replies]
@@ -113,6 +115,10 @@ class PoolMaker:
         if turn.model != self._model or not self.prompter.wrote(candidate.ids, candidate.tokens):
             raise UserError(
                 f"this turn comes from another model. Start with a checkpoint of {turn.model}."
+            )
+        if turn.weights not in ("", self.weights):
+            raise UserError(
+                "another checkpoint scored this turn. Start with that one, or sample the turn anew."
             )
 
     def _candidates(

@@ -10,11 +10,13 @@ no chat template, and the history comes first so that two views share it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from transformers import AutoConfig, AutoTokenizer
 
 from chatbot.limits import HISTORY_TOKENS, MAX_REPLY_TOKENS
 from retrieval.errors import UserError
+from retrieval.files import read_object
 from retrieval.hub import model_folder
 
 Ids = tuple[int, ...]
@@ -30,11 +32,13 @@ class Prompts:
 class Prompter:
     def __init__(self, model: str) -> None:
         folder = model_folder(model)
-        config = AutoConfig.from_pretrained(folder)
-        if config.model_type not in ARCHITECTURES:
-            raise UserError(f"{model} is a {config.model_type} model. Use a Llama or GPT-2 model.")
-        self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        self._context: int = config.max_position_embeddings
+        kind = read_object(Path(folder, "config.json")).get("model_type")
+        if kind not in ARCHITECTURES:  # transformers has their code, so it never runs a model's own
+            raise UserError(f"{model} is a {kind} model. Use a Llama or GPT-2 model.")
+        self._tokenizer = AutoTokenizer.from_pretrained(
+            folder, split_special_tokens=True, trust_remote_code=False
+        )
+        self._context: int = AutoConfig.from_pretrained(folder).max_position_embeddings
         self.end: int = self._tokenizer.eos_token_id
         self._control = set(self._tokenizer.added_tokens_decoder)
         start = self._tokenizer.bos_token_id

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from chatbot.formats import check_format
 from chatbot.levels import LEVELS, MEASURES, Levels
 from chatbot.numbers import number
 from chatbot.scores import SCORES, VIEWS, Views
@@ -132,6 +133,7 @@ class Turn:
     fact_note: str = ""  # how the fact connects, or why there is none
     nearest: tuple[Match, ...] = ()
     notes: tuple[str, ...] = ()  # what the user should know of this turn
+    weights: str = ""  # a digest of those that gave the scores, if it is known
     # `selection.select` fills in the rest.
     strategy: str = DEFAULT_STRATEGY
     chosen: int = 0
@@ -146,6 +148,7 @@ class Turn:
         return {
             "format": FORMAT,
             "model": self.model,
+            "weights": self.weights,
             "seed": self.seed,
             "history": list(self.history),
             "fact": self.fact and asdict(self.fact),
@@ -171,6 +174,7 @@ class Turn:
             last = len(candidates) - 1
             return cls(
                 model=_text(data["model"]),
+                weights=_text(data.get("weights", "")),
                 seed=int(number(data["seed"], "seed", 0, MAX_SEED)),
                 history=(*map(_text, data["history"][:-1]), _text(data["history"][-1])),
                 fact=None if data["fact"] is None else _match(data["fact"]),
@@ -191,14 +195,6 @@ class Turn:
             raise
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise UserError(f"a turn's record is damaged ({error!r:.80}).") from error
-
-
-def check_format(found: object, known: int, what: str) -> None:
-    if found != known:
-        raise UserError(
-            f"this {what} has format {found!r:.20}, and this release reads {known}. "
-            "Upgrade pcmi-chat."
-        )
 
 
 def _numbers(data: Mapping[str, Any], key: str, needed: Sequence[str]) -> dict[str, float]:

@@ -9,7 +9,7 @@ from chatbot.levels import group_of
 from chatbot.record import Candidate
 from retrieval.words import content_words, coverage
 
-IGNORANCE = re.compile(r"I(?: don['’]t know|['’]m not sure)([^,.;!?]+)")
+IGNORANCE = re.compile(r"I(?: don['’]t (?:know|have the)| can['’]t tell|['’]m not sure)([^,.;!?]+)")
 BRIDGE = re.compile(
     r"\b(?:speaking of|on the subject of|(?:one|another|more|here's something|fact) (?:about|on)) "
     r"([^,.:!?]+)[,.:]",

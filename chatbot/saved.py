@@ -4,13 +4,15 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from chatbot.formats import check_format
 from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS, MAX_SAVED_CHAT_BYTES
-from chatbot.record import Turn, check_format
-from chatbot.request import parse_fact, parse_history
+from chatbot.record import Turn
+from chatbot.request import parse_fact, parse_history, parse_text
 from chatbot.selection import known_strategy
 from retrieval.errors import UserError, prefixed
-from retrieval.files import parse_object, read_records, read_text
+from retrieval.files import parse_object, read_text
 from retrieval.paths import ASSETS
+from retrieval.records import read_records
 
 FORMAT = 1
 KIND = "pcmi-chat"
@@ -39,7 +41,9 @@ def load_chat(path: Path) -> list[Turn]:
             if any(len(candidate.ids) > MAX_REPLY_TOKENS for candidate in turn.candidates):
                 raise UserError(f"a reply has over {MAX_REPLY_TOKENS} tokens.")
             parse_history(turn.history)
-            parse_fact(turn.fact and turn.fact.text)
+            parse_text(turn.reply, "reply")
+            for match in filter(None, (turn.fact, *turn.nearest)):
+                parse_fact(match.text)
     return turns
 
 

@@ -24,6 +24,7 @@ Vectors = NDArray[np.float32]  # unit length
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 REMEMBERED = 4_096  # messages
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 BATCH = 512  # facts between two writes to the cache
 
 
@@ -56,11 +57,14 @@ class Encoder:
         try:
             return self._through(path, texts)
         except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in DAMAGE:  # a full disk, or a long lock
+                log.warning("Indexing without the cache (%s)", error)
+                return self._through(":memory:", texts)
             log.info("Rebuilding the fact index (%s)", error)
             path.unlink(missing_ok=True)
             return self._through(path, texts)
 
-    def _through(self, cache: Path, texts: Sequence[str]) -> Vectors:
+    def _through(self, cache: Path | str, texts: Sequence[str]) -> Vectors:
         vectors = np.zeros((len(texts), self.size), dtype=np.float32)
         keys = [_digest(text) for text in texts]
         with closing(sqlite3.connect(cache, timeout=60)) as db:

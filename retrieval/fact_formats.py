@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import openpyxl
 
 from retrieval.errors import UserError, first_line, prefixed
-from retrieval.files import DELIMITERS, decode, numbered_lines, numbered_rows, read_bytes
+from retrieval.files import decode, numbered_lines, read_bytes
+from retrieval.tables import DELIMITERS, numbered_rows
 
 Rows = list[list[str]]
 
@@ -29,15 +30,17 @@ FACT_NAMES = (
     "trivia",
 )
 SOURCE_NAMES = ("source", "sources", "url", "link", "permalink", "reference", "article")
+HEADING = "as headings"
 HEADER_WITHIN = 20  # rows
 SENTENCE_WORDS = 4  # a column with fewer on average holds labels
+FULL_STOP = re.compile(r"(?:.{4}\.|。)$")  # but not that of "No."
 BULLET = re.compile(r"\s*(?:[-*+–—>]\s+|[•◦▪●·‣]\s*|\(?\d{1,5}[.)]\s+)*")
 
 
 class Entry(NamedTuple):
     text: str
     source: str = ""
-    heading: bool = False
+    skipped: str = ""  # why it is no fact
 
 
 def entries(path: Path, column: str | None) -> list[Entry]:
@@ -45,7 +48,7 @@ def entries(path: Path, column: str | None) -> list[Entry]:
     kind = path.suffix.lower()
     with prefixed(f"{path.name}: "):
         if kind in (".xlsx", ".xlsm"):
-            return [entry for sheet in _sheets(data) for entry in _table(sheet, column)]
+            return list(_workbook(data, column))
         text = decode(data)
         if text.count("\x00") > 1 or data.startswith((b"%PDF", b"PK\x03\x04", b"{\\rtf")):
             raise UserError("it is not text. Save it as .txt, .csv, .xlsx or .json.")
@@ -68,7 +71,7 @@ def _lines(text: str) -> Iterator[Entry]:
                 punctuated and not is_closed and plain == line and _is_title(line, line is lines[0])
             )
         )
-        yield Entry(plain, heading=heading)
+        yield Entry(plain, skipped=HEADING if heading else "")
 
 
 def _is_title(line: str, first: bool) -> bool:
@@ -86,7 +89,8 @@ def _delimited(text: str, column: str | None, is_table: bool) -> Rows | None:
     }
     widest = max(headed, key=lambda delimiter: len(headed[delimiter]), default=None)
     if widest and len(headed[widest]) > 1:
-        return _checked(readings[widest], len(headed[widest]))
+        rows = _split(text, widest, skipinitialspace=True)
+        return _checked(rows[_header(rows, column) :])
     if not widest:
         for delimiter in DELIMITERS if is_table else "\t":
             if _is_regular(readings[delimiter]):
@@ -98,17 +102,20 @@ def _names_source(rows: Rows) -> bool:
     return any(_name(cell) in SOURCE_NAMES for row in rows[:HEADER_WITHIN] for cell in row)
 
 
-def _split(text: str, delimiter: str) -> Rows:
+def _split(text: str, delimiter: str, **dialect: bool) -> Rows:
     try:
-        return [row for _, row in numbered_rows(text, delimiter, strict=True)]
-    except UserError:  # typed by hand, so quotes are part of the text
-        rows = (line.split(delimiter) for _, line in numbered_lines(text))
-        return [row for row in rows if any(map(str.strip, row))]
+        return [row for _, row in numbered_rows(text, delimiter, strict=True, **dialect)]
+    except UserError:  # some line was typed by hand, so its quotes are part of the text
+        lines = [line for _, line in numbered_lines(text)]
+        if len(lines) == 1:
+            return [lines[0].split(delimiter)]
+        return [row for line in lines for row in _split(line, delimiter, **dialect)]
 
 
-def _checked(rows: Rows, width: int) -> Rows:
+def _checked(rows: Rows) -> Rows:
+    """The first row is the header."""
     for row in rows:
-        if any(cell.strip() for cell in row[width:]):
+        if any(cell.strip() for cell in row[len(rows[0]) :]):
             raise UserError(
                 f"the row that starts {row[0][:40]!r} has more cells than the header. "
                 "Put double quotes around text that holds the separator."
@@ -129,18 +136,25 @@ def _is_regular(rows: Rows) -> bool:
     return width > 1 and count > len(rows) / 2 and not prose
 
 
-def _sheets(data: bytes) -> list[Rows]:
+def _workbook(data: bytes, column: str | None) -> Iterator[Entry]:
+    """Where some sheets have a header, the others hold notes."""
     try:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = [
-            [[_cell(value) for value in row] for row in sheet.iter_rows(values_only=True)]
-            for sheet in book.worksheets
-            if sheet.sheet_state == "visible"
-        ]
+        sheets = [_rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise UserError(f"not an Excel workbook ({first_line(error)}). Save it again.") from error
-    sheets = [[row for row in sheet if any(row)] for sheet in sheets]
-    return [sheet for sheet in sheets if _header(sheet, None) is not None] or sheets
+    headed = [_header(sheet, column) is not None for sheet in sheets]
+    for sheet, has_header in zip(sheets, headed, strict=True):
+        if has_header or not any(headed):
+            yield from _table(sheet, column)
+        else:
+            yield from [Entry("", skipped="as rows of a sheet with no fact column")] * len(sheet)
+
+
+def _rows(sheet: Any) -> Rows:
+    sheet.reset_dimensions()  # some programs declare one cell, and some every column there is
+    rows = ([_cell(value) for value in row] for row in sheet.iter_rows(values_only=True))
+    return [row[: max(i for i, cell in enumerate(row) if cell) + 1] for row in rows if any(row)]
 
 
 def _json(text: str, column: str | None) -> list[Entry]:
@@ -204,14 +218,14 @@ def _table(rows: Rows, column: str | None, has_header: bool = False) -> list[Ent
         Entry(
             row[fact],
             "" if source in (None, fact) else row[source or 0],
-            _name(row[fact]) in FACT_NAMES,
+            HEADING if _name(row[fact]) in FACT_NAMES else "",
         )
         for row in body
     ]
 
 
 def _holds_labels(row: list[str], words: int = SENTENCE_WORDS) -> bool:
-    return all(len(cell.split()) < words and not cell.endswith((".", "。")) for cell in row)
+    return all(len(cell.split()) < words and not FULL_STOP.search(cell) for cell in row)
 
 
 def _header(rows: Rows, column: str | None) -> int | None:

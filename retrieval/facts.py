@@ -53,8 +53,8 @@ def read_facts(path: Path, column: str | None = None) -> FactFile:
     for entry in entries(path, column):
         text = _without_til(_tidy(entry.text))
         key = text.casefold().rstrip(".!")
-        if entry.heading:
-            skipped["as headings"] += 1
+        if entry.skipped:
+            skipped[entry.skipped] += 1
         elif len(text.encode()) < MIN_FACT_BYTES or not any(letter.isalpha() for letter in text):
             skipped["as too short"] += 1
         elif len(text) > MAX_FACT_CHARS:

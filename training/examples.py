@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from chatbot.request import parse_fact, parse_history, parse_text
 from retrieval.errors import UserError
-from retrieval.files import read_records
+from retrieval.records import read_records
 
 T = TypeVar("T")
 

@@ -19,7 +19,8 @@ from chatbot.plausibility import Head, Heads, Reading
 from chatbot.pool import PoolMaker
 from chatbot.record import DAMAGES
 from retrieval.errors import UserError
-from retrieval.files import read_table, write_whole
+from retrieval.files import write_whole
+from retrieval.tables import read_table
 from training.damage import Damager
 from training.examples import Example
 

@@ -15,7 +15,7 @@ from chatbot.specificity import WEIGHTS, linguistic_features
 from chatbot.word_counts import WordCounts
 from retrieval.encoder import Encoder
 from retrieval.errors import UserError
-from retrieval.files import read_table
+from retrieval.tables import read_table
 from training.topical_chat import read_folder
 
 LABELS = {"general": 0.0, "specific": 1.0}

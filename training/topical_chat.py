@@ -7,7 +7,8 @@ from typing import Any
 
 from retrieval.errors import UserError
 from retrieval.facts import MAX_FACT_CHARS
-from retrieval.files import read_object, read_table
+from retrieval.files import read_object
+from retrieval.tables import read_table
 from retrieval.words import sentences
 
 SOURCES = ("post-build", "table", "wiki")
@@ -88,7 +89,10 @@ def _conversation(dialogue: dict[str, Any], reading: dict[str, Any]) -> Conversa
 
 def _table_facts(path: Path) -> list[tuple[str, str]]:
     rows = read_table(path, list, header=False)  # a header is told by its one-word fact
-    return [(row[0].strip(), row[1]) for row in rows if len(row) > 1 and " " in row[1].strip()]
+    pairs = [(row[0].strip(), row[1]) for row in rows if len(row) > 1 and " " in row[1].strip()]
+    if not pairs:
+        raise UserError(f"{path} has no facts. Write an entity, a tab and a fact on each line.")
+    return pairs
 
 
 def _wiki_facts(path: Path, readings: dict[str, Any]) -> list[tuple[str, str]]:

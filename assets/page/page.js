@@ -53,7 +53,7 @@ export function listen(trigger) {
 
   function report(element, more = {}) {
     const data = { ...element.closest("[data-turn]")?.dataset, ...element.closest("[data-candidate]")?.dataset };
-    Object.assign(data, element.dataset, more, document.querySelector("[data-revision]")?.dataset);
+    Object.assign(data, element.dataset, more);
     for (const key of NUMBERS) if (key in data) data[key] = Number(data[key]);
     if (data.turnAction) trigger("submit", { ...data, action: data.turnAction });
     else trigger(element.dataset.word ? "select" : data.action === "stop" ? "stop" : "click", data);

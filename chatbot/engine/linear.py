@@ -20,6 +20,8 @@ TYPICAL_ROWS = 16  # a hint to oneDNN for the layout of the weights
 
 
 def choose_precision(device: torch.device, name: str = "auto") -> str:
+    if name not in ("auto", *LINEARS):
+        raise UserError(f"there is no precision {name!r}. Use auto, {', '.join(LINEARS)}.")
     int8 = device.type == "cpu" and _int8_is_exact()
     if name == "int8" and not int8:
         raise UserError("int8 needs an x86 processor with VNNI. Use --precision auto.")

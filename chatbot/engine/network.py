@@ -57,7 +57,9 @@ class Weights:
         folder, full = checkpoint.folder, checkpoint.kind == "full"
         try:
             model = AutoModelForCausalLM.from_pretrained(
-                folder if full else model_folder(checkpoint.model), use_safetensors=True
+                folder if full else model_folder(checkpoint.model),
+                use_safetensors=True,
+                trust_remote_code=False,
             ).requires_grad_(False)
             levels = LevelTable(model.config.hidden_size)
             if checkpoint.cuts:

@@ -12,9 +12,11 @@ from chatbot.record import Turn
 from chatbot.saved import read_turns
 from chatbot.selection import STRATEGIES
 from chatbot.study.pairs import QUESTIONS, Pair, against_random, apart_in_pcmi_h, between
-from chatbot.study.ratings import Study, ratings_csv, read_ratings
+from chatbot.study.ratings import Study
+from chatbot.study.ratings_file import ratings_csv, read_ratings
 from retrieval.errors import UserError
-from retrieval.files import read_bytes, read_records
+from retrieval.files import read_bytes
+from retrieval.records import read_records
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.record import Candidate, Turn, check_format
+from chatbot.formats import check_format
+from chatbot.record import Candidate, Turn
 from chatbot.request import parse_history
 from chatbot.selection import median_pmi, pool_of, select
 from retrieval.errors import UserError
@@ -77,7 +78,7 @@ def between(
     """Two strategies' picks, where they differ. Experiment 3 is Fused-PCMI against Max-PMI."""
     choices = select(turn).choices
     if not choices.keys() >= set(strategies):
-        raise UserError(f"turn {name} has no plausibility scores. Sample it with the heads.")
+        raise UserError(f"{name} has no plausibility scores. Sample it with the heads.")
     treatment, control = (turn.candidates[choices[strategy]] for strategy in strategies)
     if treatment is control:
         return None

@@ -1,11 +1,13 @@
 """What a visitor can do without the model. Each action changes the visit, and may say more."""
 
+import asyncio
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from chatbot.levels import MEASURES, SPECIFICITY, Levels
+from chatbot.limits import MAX_SAVED_CHAT_BYTES
 from chatbot.numbers import number
 from chatbot.record import Thresholds, Turn
 from chatbot.saved import dump_chat
@@ -46,7 +48,7 @@ class Event:
 
     def check_current(self) -> None:
         """An action that replaces turns must come from a tab that shows them."""
-        if self.values.get("revision", self.visit.revision) != self.visit.revision:
+        if self.values["revision"] != self.visit.revision:
             raise UserError(CHANGED)
 
     @property
@@ -146,6 +148,7 @@ def undo(event: Event) -> Updates:
 def clear(event: Event) -> Updates:
     if event.visit.exhibit:
         return leave_exhibit(event)
+    event.check_current()
     event.visit.start_from([])
     return {}
 
@@ -172,19 +175,22 @@ def default_facts(event: Event) -> None:
     event.visit.set_facts("", [])
 
 
-def download(event: Event) -> Updates:
+async def download(event: Event) -> Updates:
     turn, turns = event.visit.inspected, event.visit.shown
-    kind = event.values.get("value")
+    kind, updates = event.values.get("value"), {}
     if kind == "csv":
         name, text = "pcmi-pool.csv", pool_csv(turn)
     elif kind == "html":
-        name, text = "pcmi-chat.html", chat_html(turns)
+        name, text = "pcmi-chat.html", await asyncio.to_thread(chat_html, turns)
     else:
-        name, text = "pcmi-chat.json", dump_chat(turns)
-    return {"download": {"name": name, "text": text, "once": secrets.token_hex(4)}}
+        name, text = "pcmi-chat.json", await asyncio.to_thread(dump_chat, turns)
+        if len(text.encode()) > MAX_SAVED_CHAT_BYTES:
+            limit = MAX_SAVED_CHAT_BYTES // 10**6
+            updates = news(f"Saved whole, but the page loads no chat of over {limit} MB.")
+    return updates | {"download": {"name": name, "text": text, "once": secrets.token_hex(4)}}
 
 
-ACTIONS: dict[str, Callable[[Event], Updates | None]] = {
+ACTIONS: dict[str, Callable[[Event], Updates | Awaitable[Updates] | None]] = {
     action.__name__: action
     for action in (
         arrive,

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import gradio as gr
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from chatbot.address import Address
 from chatbot.limits import MAX_QUEUE, MAX_SAVED_CHAT_BYTES
 from chatbot.ui.exports import PLOTLY
 from chatbot.ui.panels import PAGE
+from chatbot.ui.theme import page_theme
 
 log = logging.getLogger(__name__)
 
@@ -47,55 +47,23 @@ def host(page: Any, address: Address) -> Any:
         state_session_capacity=256,  # Gradio keeps each tab's last panels, which we never read
         footer_links=[],
         max_file_size=MAX_SAVED_CHAT_BYTES,
-        theme=_theme(),
+        theme=page_theme(),
         css_paths=[PAGE / "layout.css"],
         head='<link rel="stylesheet" href="pcmi/panels.css">',
         favicon_path=PAGE / "icon.svg",
-        app_kwargs={
-            "routes": [_route(path) for path in (PLOTLY, PAGE / "panels.css", *PAGE.glob("*.js"))]
-        },
+        app_kwargs={"routes": _routes()},
     )
     return page
+
+
+def _routes() -> list[Route]:
+    """These come before Gradio's, which would hand out uploads and relay other sites' files."""
+    ours = [_route(path) for path in (PLOTLY, PAGE / "panels.css", *PAGE.glob("*.js"))]
+    closed = (f"/gradio_api/{start}{{rest:path}}" for start in ("file=", "file/", "proxy="))
+    return ours + [Route(path, Response(status_code=403)) for path in closed]
 
 
 def _route(path: Path) -> Route:
     return Route(
         f"/pcmi/{path.name}", lambda _: FileResponse(path, headers={"Cache-Control": "no-cache"})
-    )
-
-
-def _theme() -> Any:
-    colours = {
-        "body_background_fill": "page",
-        "body_text_color": "ink",
-        "body_text_color_subdued": "muted",
-        "block_background_fill": "card",
-        "block_info_text_color": "muted",
-        "block_title_text_color": "ink",
-        "background_fill_primary": "card",
-        "border_color_primary": "line",
-        "input_background_fill": "card",
-        "input_placeholder_color": "muted",
-        "slider_color": "accent",
-        "checkbox_background_color_selected": "accent",
-        "button_primary_background_fill": "accent",
-        "button_primary_background_fill_hover": "accent",
-        "button_primary_text_color": "card",
-        "button_secondary_background_fill": "wash",
-        "button_secondary_background_fill_hover": "line",
-        "button_secondary_text_color": "ink",
-    }
-    both = {
-        name + mode: f"var(--{colour})"
-        for name, colour in colours.items()
-        for mode in ("", "_dark")
-    }
-    theme = gr.themes.Base(
-        primary_hue="violet", font=["system-ui", "sans-serif"], font_mono=["monospace"]
-    )
-    return theme.set(
-        **both,
-        color_accent="var(--accent)",
-        input_border_width="1px",
-        button_large_text_size="14px",
     )

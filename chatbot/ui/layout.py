@@ -23,6 +23,7 @@ def build(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
         # The secret only keeps the id readable across restarts. The random id guards a chat.
         "id": gr.BrowserState("", storage_key="pcmi-chat", secret="pcmi-chat"),
         "bus": _script("page.then(p => p.listen(trigger));", "bus"),
+        "revision": _script("", "revision"),  # of the chat that this tab shows
         "restore": _script(SHOW % "restore", "restore"),
         "download": _script(SHOW % "save", "download"),
     }

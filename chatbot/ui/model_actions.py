@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from chatbot.bot import Chatbot
 from chatbot.explain import explain
-from chatbot.limits import MAX_HISTORY
+from chatbot.limits import MAX_FACT_CHARS, MAX_HISTORY
 from chatbot.record import Turn
-from chatbot.request import parse_fact, parse_text
+from chatbot.request import parse_text
 from chatbot.selection import select
 from chatbot.spans import spans
 from chatbot.ui.actions import Event, Updates
@@ -60,8 +60,8 @@ def plan(event: Event) -> Ask:
     elif action == "pick_fact":
         fact, note = last.nearest[event.index("fact", last.nearest)], "Your pick"
     elif action == "type_fact":
-        text = parse_fact(parse_text(event.values["own_fact"], "fact"))
-        fact, note = Match(text or ""), "Typed by you"
+        text = parse_text(event.values["own_fact"], "fact", MAX_FACT_CHARS)
+        fact, note = Match(text), "Typed by you"
     else:
         fact, note = None, "You chose no fact."
     return Ask(before, last.history[-1], Retrieval(fact, "", note, last.nearest), action == "retry")
@@ -117,7 +117,9 @@ class ModelActions:
                 raise Stopped
             # The chat holds the whole history already, so each turn keeps only its last part.
             turn = select(future.result(), *running.picking)
-            visit.start_from([*ask.before, replace(turn, history=turn.history[-RECENT:])])
+            visit.set_turns([*ask.before, replace(turn, history=turn.history[-RECENT:])])
+            if not visit.exhibit:  # one opened meanwhile stays, with its own controls
+                visit.focus = Focus()
         finally:  # also when the tab has closed
             if visit.running is running:
                 visit.stop()

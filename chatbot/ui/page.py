@@ -47,11 +47,11 @@ log = logging.getLogger(__name__)
 
 PICKING = ("strategy", "low", "high")
 SETTINGS = (*PICKING, "seed", *sampling_controls(Sampling()))
-INPUTS = ("id", "message", "own_reply", "own_fact", "fact_column", *SETTINGS)
+INPUTS = ("id", "revision", "message", "own_reply", "own_fact", "fact_column", *SETTINGS)
 OUTPUTS = (*INPUTS, *PANELS, "pending", "notice", "download", "restore", "tab")
 # Gradio rebuilds each output that a frame leaves alone, so a stream of frames names few.
-STREAMED = ("id", "message", *PICKING, *PANELS, "pending", "notice", "restore")
-FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text", "revision")
+STREAMED = ("id", "revision", "message", *PICKING, *PANELS, "pending", "notice", "restore")
+FROM_CLICKS = ("action", "turn", "candidate", "word", "fact", "option", "value", "text")
 
 
 def build_page(bot: Chatbot, worker: Worker, store: Store, gallery: Sequence[Turn]) -> Any:
@@ -178,13 +178,13 @@ class _Page:
         return Event(self._visits.get(named["id"]), named | clicked, self._gallery)
 
     def _drawn(self, event: Event, updates: Updates) -> dict[Any, Any]:
+        updates["revision"] = event.visit.revision
         if event.values["id"] != event.visit.id:
             updates["id"] = event.visit.id
         if not self._bot.checkpoint.cuts:  # a loaded chat must not set dials that are locked
             updates |= {name: 0 for name in dials(PAPER_LEVELS) if name in updates}
-        calibrated = [self._bot.thresholds(Sampling(plain=plain)) for plain in (False, True)]
         panels = render_panels(
-            event.visit, event.updated(updates).picking, self._gallery, calibrated
+            event.visit, event.updated(updates).picking, self._gallery, self._bot
         )
         return self._components(panels | updates)
 
@@ -213,7 +213,7 @@ class _Page:
 
 @contextmanager
 def _uploaded(file: str) -> Iterator[Path]:
-    """Deleted after use, or the server would hand it to whoever knows its address."""
+    """Deleted after use, so that no copy of a visitor's file outlasts its removal."""
     try:
         yield Path(file)
     finally:

@@ -9,8 +9,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from chatbot.record import DAMAGES, Candidate, Thresholds, Turn
+from chatbot.bot import Chatbot
+from chatbot.record import DAMAGES, Candidate, Turn
+from chatbot.scores import SCORES
 from chatbot.selection import STRATEGIES, select
+from chatbot.settings import Sampling
 from chatbot.spans import spans
 from chatbot.ui import figures
 from chatbot.ui.visit import Picking, Visit
@@ -25,13 +28,15 @@ def render(template: str, **values: Any) -> str:
 
 
 def render_panels(
-    visit: Visit, picking: Picking, gallery: Sequence[Turn], calibrated: Sequence[Thresholds]
+    visit: Visit, picking: Picking, gallery: Sequence[Turn], bot: Chatbot
 ) -> dict[str, str]:
     """Every panel, from the visit alone. `now` is the inspected turn under today's controls."""
     turn = visit.inspected if visit.shown else None
     values: dict[str, Any] = {"visit": visit, "turn": turn, "display": visit.display}
+    values["built_in"] = bot.has_default_facts
     values["example"] = turn if turn and turn.fact else next(iter(gallery), None)
     if turn:
+        calibrated = [bot.thresholds(Sampling(plain=plain)) for plain in (False, True)]
         latest = turn is visit.shown[-1]
         now = turn if latest else select(turn, *picking)
         values |= {
@@ -63,7 +68,7 @@ def _templates() -> Environment:
         auto_reload=False,
     )
     templates.globals |= {"figures": figures, "select": select, "STRATEGIES": STRATEGIES}
-    templates.globals |= {"DAMAGES": DAMAGES}
+    templates.globals |= {"DAMAGES": DAMAGES, "SCORES": SCORES}
     templates.filters |= {"tinted": _tinted, "nats": lambda value: f"{value:z.1f}"}
     templates.tests["web_address"] = lambda text: bool(re.fullmatch(r"(?i)https?://\S+", text))
     return templates

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -64,6 +65,19 @@ def test_the_fallback_is_scored_and_named(bot):
     assert "not calibrated" in turn.notes[0]
 
 
+def test_a_long_fallback_is_scored_as_it_is_shown(bot):
+    turn = bot.reply(MESSAGE, "7 " * 400, sampling=Sampling(1, max_tokens=4), seed=0)
+    shown = spans(turn.candidates[turn.chosen], by_word=True)
+    assert "".join(shown.texts).strip() == turn.reply and shown.starts[-1] == 256
+
+
+def test_scores_of_two_checkpoints_are_never_mixed(bot):
+    turn = bot.score(MESSAGE, [REPLY], FACT)
+    assert len(bot.with_reply(turn, "Nice.").candidates) == 2
+    with pytest.raises(UserError, match="another checkpoint"):
+        bot.with_reply(replace(turn, weights="other"), "Nice.")
+
+
 def test_specificity_and_plausibility_rank_as_a_reader_would(bot):
     replies = [REPLY, "That is nice.", REPLY.replace("luck", "cabbage").replace("leave", "sing")]
     full, vague, broken = bot.score(MESSAGE, replies, FACT).candidates
@@ -100,7 +114,7 @@ def test_what_ships_is_calibrated_small_and_real(bot):
     assert bot.checkpoint.thresholds.keys() == {"default", "plain"}
     assert (SHIPPED / ADAPTER).stat().st_size < 20e6
     gallery = load_chat(GALLERY)
-    assert len(gallery) >= 6
+    assert len(gallery) >= 6 and {turn.weights for turn in gallery} == {bot.maker.weights}
     assert all(t.chosen != t.choices["max-pmi"] for t in gallery)
     recorded = gallery[0].candidates[gallery[0].chosen]
     again = bot.score(gallery[0].history, [recorded.text], gallery[0].fact.text).candidates[0]

@@ -2,9 +2,12 @@ import json
 import socket
 
 import pytest
+import torch
 from huggingface_hub.errors import LocalEntryNotFoundError
 
 from chatbot.cli import main
+from chatbot.device import memory_advice
+from chatbot.pool import PoolMaker
 from retrieval import hub
 from tests.makers import CASES
 
@@ -42,6 +45,22 @@ def test_a_bad_line_is_reported_and_the_rest_run_in_order(run, tiny):
     )
     assert status == 1 and [turn["history"] for turn in turns] == [["one"], ["two"]]
     assert "line 2: not valid JSON" in err and "line 4: the message is empty" in err
+
+
+def test_running_out_of_memory_fails_that_line_alone(run, tiny, monkeypatch):
+    sample = PoolMaker.sample
+
+    def short_of_memory(self, jobs, *settings):
+        if any(job.history == ("two",) for job in jobs):
+            with memory_advice():
+                raise torch.OutOfMemoryError
+        sample(self, jobs, *settings)
+
+    monkeypatch.setattr(PoolMaker, "sample", short_of_memory)
+    lines = [json.dumps({"history": [text], "fact": "A fact."}) for text in ("one", "two", "three")]
+    status, turns, err = run("reply", *tiny, "--candidates", 1, "--max-tokens", 4, lines=lines)
+    assert status == 1 and [turn["history"] for turn in turns] == [["one"], ["three"]]
+    assert "line 2: the GPU ran out of memory" in err
 
 
 def test_score_keeps_the_replies_and_takes_thresholds(run, tiny):

@@ -77,7 +77,8 @@ def test_bad_news_gets_no_cheer():
         ("doubt", "Yes, I'm sure.", "vouches for a fact unchecked"),
         ("doubt", "I'm not sure it's true. It's worth checking.", None),
         ("distress", "I'm sorry. I can't verify this.", "answers a doubt that nobody raised"),
-        ("about-bot", "I can't do anything.", "refuses what it can do"),
+        ("about-bot", "No, I can't see you, but you're welcome to chat.", None),
+        ("distress", "I'm so sorry. Saying goodbye to a dog is hard.", None),
     ],
 )
 def test_small_talk_must_fit_the_kind_of_message(kind, reply, reason):

@@ -46,6 +46,8 @@ def test_every_form_gives_the_clean_facts(path):
         ("bare.tsv", f"1\t{A}\tEverest\n2\t{B}\tRobot\n"),
         ("german.csv", f"sep=;\nFakt;Quelle\n{A};Everest\n{B};Robot\n"),
         ("excel.txt", f"fact\tsource\n{A}\tEverest\n{B}\tRobot\n"),
+        ("titled.tsv", f"Owls\tcats\tand dogs\nfact\tsource\n{A}\tEverest\n{B}\tRobot\n"),
+        ("spaced.csv", f'source, fact\nEverest, "{A}"\nRobot, {B}\n'),
         ("list.json", json.dumps([A, B])),
         (
             "wrapped.json",
@@ -72,12 +74,21 @@ def test_a_sentence_is_never_taken_for_the_header(read):
     assert read("own.tsv", f"Statement\tCategory\n{A}\tTrivia\n").facts[0].text == A
 
 
+def test_a_numbered_header_and_a_line_with_loose_quotes(read):
+    jaws = '"Jaws" was filmed at sea.'
+    file = read("typed.csv", f'No.,Fact,Source\n1,"{A}",Everest\n2,{jaws},Jaws\n')
+    assert file.facts == [Fact(A, "Everest"), Fact(jaws, "Jaws")]
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in (["My facts"], [], [None, "Source", "FACT"], [1, "Everest", A], [], [2, None, B]):
         book.active.append(row)
+    book.create_sheet().append(["Ask the team for more of these."])
     book.save(tmp_path / "facts.xlsx")
-    assert read_facts(tmp_path / "facts.xlsx").facts == [Fact(A, "Everest"), Fact(B)]
+    file = read_facts(tmp_path / "facts.xlsx")
+    assert file.facts == [Fact(A, "Everest"), Fact(B)]
+    assert file.skipped == {"as rows of a sheet with no fact column": 1}
 
 
 def test_an_ambiguous_column_is_asked_for(read):

@@ -55,9 +55,9 @@ def quality_figures(turns: Sequence[Turn], judge: str | None = None) -> dict[str
 @torch.inference_mode()
 def _contradicted(told: Sequence[tuple[Turn, str]], judge: str) -> int:
     folder = model_folder(judge)
-    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     model = AutoModelForSequenceClassification.from_pretrained(
-        folder, dtype=fast_dtype(torch.device("cpu")), use_safetensors=True
+        folder, dtype=fast_dtype(torch.device("cpu")), use_safetensors=True, trust_remote_code=False
     )
     labels = [label.lower() for _, label in sorted(model.config.id2label.items())]
     if "contradiction" not in labels:

@@ -14,7 +14,8 @@ from chatbot.request import parse_history
 from chatbot.selection import select
 from chatbot.settings import Sampling
 from retrieval.errors import UserError
-from retrieval.files import read_object, read_table, write_whole
+from retrieval.files import read_object, write_whole
+from retrieval.tables import read_table
 from training.calibrate import requests_for
 from training.evaluation.dials import Sampler, dial_figures, system_figures
 from training.evaluation.method import method_figures

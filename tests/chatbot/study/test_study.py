@@ -5,7 +5,8 @@ import pytest
 
 from chatbot.cli import main
 from chatbot.study.pairs import Pair, against_random, apart_in_pcmi_h
-from chatbot.study.ratings import Rating, Study, ratings_csv, read_ratings
+from chatbot.study.ratings import Rating, Study
+from chatbot.study.ratings_file import ratings_csv, read_ratings
 from chatbot.study.report import report
 from tests.makers import CASES, candidate, turn
 

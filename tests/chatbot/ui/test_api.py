@@ -1,6 +1,7 @@
 import urllib.error
 import urllib.request
 
+import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
@@ -23,9 +24,10 @@ def test_reply_and_score_are_the_only_endpoints(server):
 
 
 def test_the_server_hands_out_no_other_file(server):
-    for path in (data_folder() / "chats.sqlite", ASSETS / "gallery.json"):
-        with pytest.raises(urllib.error.HTTPError, match="403"):
-            urllib.request.urlopen(f"{server.url}gradio_api/file={path}")
+    api = httpx.Client(base_url=f"{server.url}gradio_api/", trust_env=False)
+    [upload] = api.post("upload", files={"files": ("mine.txt", b"A private fact.")}).json()
+    for path in (data_folder() / "chats.sqlite", ASSETS / "gallery.json", upload):
+        assert {api.get(f"file{mark}{path}").status_code for mark in "=/"} == {403}
 
 
 def test_a_login_guards_the_page_and_the_api(bot):

@@ -219,6 +219,10 @@ def test_an_overtaken_tab_and_half_typed_numbers_do_no_harm(visit):
     v.press("Undo")
     expect(v.notice).to_contain_text("The chat had changed")
     expect(v.replies).to_have_count(2)
+    other.get_by_role("button", name="Undo").click()
+    expect(other.locator("#panel-chat .bot")).to_have_count(1)
+    v.press("Clear")
+    expect(v.replies).to_have_count(1)
 
     v.tab("Candidates")
     v.find("#high input[type=number]").fill("")
@@ -234,3 +238,14 @@ def test_the_server_keeps_one_drawing_of_a_chat(visit, server):
     tabs = server.blocks.state_holder.session_data.values()
     values = [str(part["props"].get("value")) for t in tabs for part in t.config_values.values()]
     assert sum('role="log"' in value and "quokka" in value for value in values) == 1
+
+
+def test_a_chat_of_200_turns_is_loaded_continued_reloaded_and_saved(visit):
+    v = visit()
+    v.load(*(swap_turn(f"Message {n}") for n in range(199)))
+    v.few_candidates()
+    v.say("hello there")
+    v.page.reload()
+    expect(v.replies).to_have_count(200)
+    said = [turn["history"][-1] for turn in json.loads(v.download("Save chat"))["turns"]]
+    assert said == [*(f"Message {n}" for n in range(199)), "hello there"]

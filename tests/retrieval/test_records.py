@@ -3,7 +3,7 @@ import json
 import pytest
 
 from retrieval.errors import UserError
-from retrieval.files import read_records
+from retrieval.records import read_records
 
 ROWS = [{"history": ["hi"], "fact": "Owls hoot."}, {"history": ["café?"]}]
 LINES = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)

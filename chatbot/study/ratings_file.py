@@ -1,0 +1,61 @@
+"""Ratings as CSV."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from chatbot.spreadsheet import csv_text
+from chatbot.study.ratings import CHOICES, SHARES, Rating
+from retrieval.errors import UserError, prefixed
+from retrieval.files import read_text
+from retrieval.tables import DELIMITERS, numbered_rows
+
+COLUMNS = ("experiment", "pair", "rater", "choice")
+
+
+def ratings_csv(ratings: Sequence[Rating]) -> str:
+    rows = (
+        [r.experiment, r.pair, r.rater, r.choice, *(r.shares.get(s, "") for s in SHARES.values())]
+        for r in ratings
+    )
+    return csv_text([(*COLUMNS, *SHARES), *rows])
+
+
+def read_ratings(path: Path) -> list[Rating]:
+    ratings: dict[tuple[str, str, str], Rating] = {}
+    for line, cells in _rows(path):
+        where = f"{path}, line {line}"
+        if missing := [column for column in COLUMNS if not cells[column]]:
+            raise UserError(f"{where}: the {missing[0]} is empty. Fill it in, or remove the row.")
+        experiment, pair, rater, choice = (cells[column] for column in COLUMNS)
+        try:  # a spreadsheet may have saved a decimal comma
+            shares = {
+                s: float(cells[c].replace(",", ".")) for c, s in SHARES.items() if cells.get(c)
+            }
+        except ValueError as error:
+            raise UserError(f"{where}: a share is no number. Mend it, or empty it.") from error
+        rating = Rating(experiment, pair, rater.casefold(), choice.casefold(), shares)
+        if rating.choice not in CHOICES:
+            raise UserError(f"{where}: unknown choice {choice!r}. Use {', '.join(CHOICES)}.")
+        if ratings.setdefault((experiment, pair, rating.rater), rating) != rating:
+            raise UserError(f"{where}: {rater} rated pair {pair} differently before. Keep one row.")
+    return list(ratings.values())
+
+
+def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+    """Each row's line and its cells by column, under whichever separator shows the header."""
+    text = read_text(path)
+    for delimiter in DELIMITERS:
+        with prefixed(f"{path}, "):
+            rows = [
+                (line, [" ".join(cell.split()) for cell in row])
+                for line, row in numbered_rows(text, delimiter, skipinitialspace=True)
+            ]
+        for at, (_, header) in enumerate(rows):
+            names = [cell.casefold() for cell in header]
+            if set(COLUMNS) <= set(names):
+                return [
+                    (line, dict(zip(names, row + [""] * len(names), strict=False)))
+                    for line, row in rows[at + 1 :]
+                    if row != header
+                ]
+    raise UserError(f"{path} has no header with {', '.join(COLUMNS)}. Add one.")
