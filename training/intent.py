@@ -12,10 +12,11 @@ from sklearn.model_selection import train_test_split
 from torch import nn
 
 from retrieval.encoder import Encoder, Vectors
-from retrieval.files import read_records, read_table
 from retrieval.intent import KINDS, WANT_A_FACT, Features, kind_chances, message_features
+from retrieval.records import read_records
 from retrieval.retriever import INTENT
-from retrieval.words import coverage
+from retrieval.tables import read_table
+from retrieval.words import content_words, coverage
 from training.examples import WRITTEN, written_examples
 
 MESSAGES = Path(__file__).with_name("messages.tsv")
@@ -52,6 +53,8 @@ def _labelled_messages() -> dict[str, str]:
     ):
         if row.get("kind") in KINDS:
             kinds.setdefault(row["history"][-1], row["kind"])
+        elif row.get("kind") and len(content_words(row["history"][-1])) > 2:
+            kinds.setdefault(row["history"][-1], "topic")  # closeness decides that it gets no fact
     for example in written_examples():  # an opening that shares a word with its fact has a topic
         if (
             example.fact
