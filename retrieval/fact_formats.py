@@ -1,20 +1,16 @@
 """Finding the facts and their sources in a list, a table, a workbook or JSON."""
 
-import io
 import json
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
-import openpyxl
-
-from retrieval.errors import UserError, first_line, prefixed
+from retrieval.errors import UserError, prefixed
 from retrieval.files import decode, numbered_lines, read_bytes
-from retrieval.tables import DELIMITERS, numbered_rows
+from retrieval.tables import DELIMITERS, WORKBOOKS, cell_text, numbered_rows, sheets
 
 Rows = list[list[str]]
 
@@ -47,7 +43,7 @@ def entries(path: Path, column: str | None) -> list[Entry]:
     data = read_bytes(path)
     kind = path.suffix.lower()
     with prefixed(f"{path.name}: "):
-        if kind in (".xlsx", ".xlsm"):
+        if kind in WORKBOOKS:
             return list(_workbook(data, column))
         text = decode(data)
         if text.count("\x00") > 1 or data.startswith((b"%PDF", b"PK\x03\x04", b"{\\rtf")):
@@ -138,23 +134,13 @@ def _is_regular(rows: Rows) -> bool:
 
 def _workbook(data: bytes, column: str | None) -> Iterator[Entry]:
     """Where some sheets have a header, the others hold notes."""
-    try:
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = [_rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
-        raise UserError(f"not an Excel workbook ({first_line(error)}). Save it again.") from error
-    headed = [_header(sheet, column) is not None for sheet in sheets]
-    for sheet, has_header in zip(sheets, headed, strict=True):
+    tables = [[row for _, row in sheet] for sheet in sheets(data)]
+    headed = [_header(sheet, column) is not None for sheet in tables]
+    for sheet, has_header in zip(tables, headed, strict=True):
         if has_header or not any(headed):
             yield from _table(sheet, column)
         else:
             yield from [Entry("", skipped="as rows of a sheet with no fact column")] * len(sheet)
-
-
-def _rows(sheet: Any) -> Rows:
-    sheet.reset_dimensions()  # some programs declare one cell, and some every column there is
-    rows = ([_cell(value) for value in row] for row in sheet.iter_rows(values_only=True))
-    return [row[: max(i for i, cell in enumerate(row) if cell) + 1] for row in rows if any(row)]
 
 
 def _json(text: str, column: str | None) -> list[Entry]:
@@ -175,7 +161,7 @@ def _json(text: str, column: str | None) -> list[Entry]:
         for item in _items(value)
     ]
     names = list(dict.fromkeys(name for record in records for name in record))
-    rows = [[_cell(record.get(name)) for name in names] for record in records]
+    rows = [[cell_text(record.get(name)) for name in names] for record in records]
     return _table([names, *rows], column, has_header=True)
 
 
@@ -263,7 +249,3 @@ def _fact_column(names: list[str], body: Rows, column: str | None) -> int:
 
 def _name(cell: str) -> str:
     return " ".join(cell.casefold().replace("_", " ").strip(" \t\ufeff\"':*#").split())
-
-
-def _cell(value: object) -> str:
-    return "" if value is None or isinstance(value, list | dict) else str(value)

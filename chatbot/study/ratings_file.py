@@ -1,4 +1,4 @@
-"""Ratings as CSV."""
+"""Ratings as CSV, or in a workbook."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from chatbot.spreadsheet import csv_text
 from chatbot.study.ratings import CHOICES, SHARES, Rating
 from retrieval.errors import UserError, prefixed
-from retrieval.files import read_text
-from retrieval.tables import DELIMITERS, numbered_rows
+from retrieval.files import decode, read_bytes
+from retrieval.tables import DELIMITERS, WORKBOOKS, NumberedRow, numbered_rows, sheets
 
 COLUMNS = ("experiment", "pair", "rater", "choice")
 
@@ -42,20 +42,28 @@ def read_ratings(path: Path) -> list[Rating]:
 
 
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line and its cells by column, under whichever separator shows the header."""
-    text = read_text(path)
-    for delimiter in DELIMITERS:
-        with prefixed(f"{path}, "):
-            rows = [
-                (line, [" ".join(cell.split()) for cell in row])
-                for line, row in numbered_rows(text, delimiter, skipinitialspace=True)
+    """Each row's line and its cells by column: from each sheet or separator with the header."""
+    data = read_bytes(path)
+    with prefixed(f"{path}, "):
+        if path.suffix.lower() in WORKBOOKS:
+            tables = sheets(data)
+        else:
+            text = decode(data)
+            tables = [list(numbered_rows(text, d, skipinitialspace=True)) for d in DELIMITERS]
+    found = [rows for table in tables if (rows := _under_header(table)) is not None]
+    if not found:
+        raise UserError(f"{path} has no header with {', '.join(COLUMNS)}. Add one.")
+    return [row for rows in found for row in rows]
+
+
+def _under_header(table: Sequence[NumberedRow]) -> list[tuple[int, dict[str, str]]] | None:
+    rows = [(line, [" ".join(cell.split()) for cell in row]) for line, row in table]
+    for at, (_, header) in enumerate(rows):
+        names = [cell.casefold() for cell in header]
+        if set(COLUMNS) <= set(names):
+            return [
+                (line, dict(zip(names, row + [""] * len(names), strict=False)))
+                for line, row in rows[at + 1 :]
+                if row != header
             ]
-        for at, (_, header) in enumerate(rows):
-            names = [cell.casefold() for cell in header]
-            if set(COLUMNS) <= set(names):
-                return [
-                    (line, dict(zip(names, row + [""] * len(names), strict=False)))
-                    for line, row in rows[at + 1 :]
-                    if row != header
-                ]
-    raise UserError(f"{path} has no header with {', '.join(COLUMNS)}. Add one.")
+    return None

@@ -11,12 +11,19 @@ from training.cli import main
 from training.evaluation.method import method_figures
 from training.evaluation.metrics import copied, interval, mean_resampled, p_higher, resampled
 from training.evaluation.rated import rated_figures, read_rated
+from training.evaluation.run import read_prompts
 from training.kept import kept_turns
 
 
 def said(text, fact="Owls have three eyelids."):
     one = turn(candidate(tokens=(text,)), fact=fact)
     return one, one.candidates[0]
+
+
+@pytest.mark.parametrize("header", ["", "Prompt\tResponse\n"])
+def test_prompts_need_no_header(tmp_path, header):
+    (tmp_path / "p.tsv").write_text(header + "hello\thi\nhow are you\n")
+    assert {e.history for e in read_prompts(tmp_path / "p.tsv")} == {("hello",), ("how are you",)}
 
 
 def test_distinct_and_copied_count_as_the_paper_does():

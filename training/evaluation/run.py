@@ -30,6 +30,7 @@ from training.processes import once
 
 FORMAT = 1
 KEPT = "turns"
+PROMPT_HEADERS = ("prompt", "prompts", "message", "messages", "context", "text", "input")
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,11 @@ def evaluate(bot: Chatbot, plan: Plan, out: Path, overwrite: bool = False) -> No
 
 
 def read_prompts(path: Path) -> list[Example]:
-    """A table with a header, whose first column holds the prompts, as PersonaChat's pairs.tsv."""
-    found = read_table(path, lambda row: Example(parse_history(row[0]), None, ""), quoted=False)
+    """The first column of a table with tabs, such as PersonaChat's pairs.tsv."""
+    prompts = read_table(path, lambda row: parse_history(row[0]), header=False, quoted=False)
+    found = [Example(p, None, "") for p in prompts if p[0].casefold() not in PROMPT_HEADERS]
     if not found:
-        raise UserError(f"{path} has no prompts. Give a header, and then one prompt on each line.")
+        raise UserError(f"{path} has no prompts. Write one on each line.")
     return shuffled(found)
 
 

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import openpyxl
 import pytest
 
 from chatbot.cli import main
@@ -48,6 +49,17 @@ def test_a_csv_as_a_spreadsheet_saves_it(tmp_path, capsys):
         json.loads(capsys.readouterr().out).items()
         >= {"experiment": "1", "n": 1, "k": 1, "p": 0.5}.items()
     )
+
+
+def test_a_workbook_gives_the_ratings_of_all_its_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the study"])
+    for rater in ("x", "y"):
+        sheet = book.create_sheet(rater)
+        for row in (["Ratings"], [], HEADER.title().strip().split(","), [1, 7, rater, "Control"]):
+            sheet.append(row)
+    book.save(tmp_path / "r.xlsx")
+    assert read_ratings(tmp_path / "r.xlsx") == [Rating("1", "7", r, "control", {}) for r in "xy"]
 
 
 @pytest.mark.parametrize(
