@@ -26,10 +26,10 @@ benchmark: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[peers]'
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-# After `fit` and `plausibility`: the thresholds, the gallery and the figures of docs/quality.md.
-DATA ?= runs/second-data
+# After `fit`, `plausibility` and `sense`: the thresholds, the gallery and the figures of docs/quality.md.
+DATA ?= runs/third-data
 figures: setup
-	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 40
+	$(BIN)/pcmi-train calibrate $(DATA) --checkpoint assets/checkpoint --turns 60
 	rm -f runs/quality.jsonl runs/quality.part*
-	$(BIN)/python -m benchmarks.quality --turns 100 --out runs/quality.jsonl
+	$(BIN)/python -m benchmarks.quality --turns 200 --out runs/quality.jsonl
 	$(BIN)/pcmi-train gallery runs/quality.jsonl

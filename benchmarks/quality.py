@@ -30,7 +30,7 @@ def main():
     parser.add_argument(
         "--out", type=Path, required=True, help="keeps the turns; a rerun goes on from them"
     )
-    parser.add_argument("--turns", type=int, default=100)
+    parser.add_argument("--turns", type=int, default=200)
     parser.add_argument("--checkpoint")
     parser.add_argument("--plain", action="store_true")
     options = parser.parse_args()

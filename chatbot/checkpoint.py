@@ -22,9 +22,10 @@ ADAPTER = "adapter_model.safetensors"
 ADAPTER_CONFIG = "adapter_config.json"
 FULL_WEIGHTS = "model.safetensors"
 FULL_CONFIG = "config.json"
-SCORING_WEIGHTS = "*model.safetensors"  # either kind, without the levels and heads
+SCORING_WEIGHTS = "*model.safetensors"  # either kind, without the levels, heads and probe
 LEVEL_TABLE = "levels.safetensors"
 HEADS = "plausibility.safetensors"
+PROBE = "sense.safetensors"
 # A "separate" checkpoint holds one of the other kinds for each view, in a folder of that name.
 FILES = {"adapter": (ADAPTER, ADAPTER_CONFIG), "full": (FULL_WEIGHTS, FULL_CONFIG), "separate": ()}
 

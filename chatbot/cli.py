@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
@@ -103,12 +104,13 @@ def reply(arguments: Namespace) -> int:
 
     size = 1 if a.seed is not None else max(BATCHED_CANDIDATES // sampling.candidates, 1)
     while batch := dict(islice(requests, size)):
-        try:
-            answer(batch.values())
-        except UserError:  # the GPU's memory ran out, and may be enough for each line alone
-            for place, request in batch.items():
-                with lines.reporting(place):
-                    answer([request])
+        if len(batch) > 1:
+            with suppress(UserError):  # the GPU's memory ran out, and may do for each line alone
+                answer(batch.values())
+                continue
+        for place, request in batch.items():
+            with lines.reporting(place):
+                answer([request])
     return lines.status
 
 

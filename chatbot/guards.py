@@ -62,9 +62,10 @@ FALSE_SURPRISE = re.compile(
     r"(?:\W*(?:oh|wow|really|no|huh))*\W*I (?:did ?n[o']t|never) kn[eo]w", re.IGNORECASE
 )
 CONDOLENCE = _any_of(r"(?:so|very|really) sorry|sorry (?:about|for) your|condolences")
+SYMPATHY = _any_of(r"I'm (?:\w+ )?sorry(?!, (?:but )?I)", CONDOLENCE.pattern)
 CHEER = _any_of(
     r"glad(?! you(?:'ve)? (?:told|said|reached|shared))|congratulations",
-    r"well done|enjoy\w*|exciting|(?:sounds|that's) (?:fun|great|lovely|nice)",
+    r"well done|have fun|enjoy\w*|exciting|(?:sounds|that's) (?:fun|great|lovely|nice)",
 )
 OFFERS_A_FACT = _any_of(r"did you know|fun fact|I (?:just )?(?:read|heard|learned)|apparently")
 PARTING = _any_of(
@@ -79,6 +80,9 @@ CERTAINTY = re.compile(r"(?:^|[,.!] )(?:I'm|[Ii]t's) (?:quite |really )?(?:sure|
 REFUSAL = _any_of(
     r"I can't (?:share|distract|(?:give|tell) you (?:an?|another|anything|one|more))",
     r"I don't have (?:one|any more)",
+)
+LOOKING_UP = _any_of(
+    r"(?<!thing )(?<!wish )I(?: can| could| will|'ll) (?:look (?:\w+ )?up|check|verify|google)"
 )
 THEIR_PEOPLE = _any_of(
     r"your (wife|husband|partner|son|daughter|kid|sister|brother|mom|mum|dad|girlfriend|boyfriend)"
@@ -200,9 +204,10 @@ def false_condolence(reply: str, situation: Situation) -> str | None:
 
 
 def false_cheer(reply: str, situation: Situation) -> str | None:
-    return (
-        "is cheerful at bad news" if situation.kind == "distress" and CHEER.search(reply) else None
-    )
+    """The model sees two utterances, so by the goodbye it has forgotten the bad news."""
+    consoled = any(SYMPATHY.search(text) for text in situation.history[-2::-2][:4])
+    grave = situation.kind == "distress" or (situation.kind == "goodbye" and consoled)
+    return "is cheerful at bad news" if grave and CHEER.search(reply) else None
 
 
 def missed_goodbye(reply: str, situation: Situation) -> str | None:
@@ -226,6 +231,10 @@ def misjudged_doubt(reply: str, situation: Situation) -> str | None:
 def false_refusal(reply: str, situation: Situation) -> str | None:
     refuses = situation.fact and _own_words(REFUSAL, reply, situation)
     return "refuses what it can do" if refuses else None
+
+
+def false_ability(reply: str, situation: Situation) -> str | None:
+    return "offers to look something up" if _own_words(LOOKING_UP, reply, situation) else None
 
 
 def invented_relative(reply: str, situation: Situation) -> str | None:
@@ -262,6 +271,7 @@ GUARDS = (
     unearned_welcome,
     misjudged_doubt,
     false_refusal,
+    false_ability,
     invented_relative,
 )
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from chatbot.checkpoint import HEADS, SCORING_WEIGHTS, Checkpoint
+from chatbot.checkpoint import HEADS, PROBE, SCORING_WEIGHTS, Checkpoint
 from chatbot.engine.engine import Draft, Engine
 from chatbot.engine.loading import load_networks
 from chatbot.entailment import Entailment
@@ -19,6 +19,7 @@ from chatbot.prompts import Prompter, Prompts
 from chatbot.record import Candidate, Turn
 from chatbot.rivals import without_weakest
 from chatbot.scores import VIEWS, Views
+from chatbot.sense import Sense
 from chatbot.settings import Sampling
 from chatbot.specificity import Specificity
 from chatbot.steering import Steering
@@ -59,6 +60,7 @@ class PoolMaker:
         self._model, heads = checkpoint.model, checkpoint.folder / HEADS
         self.weights = checkpoint.digest(SCORING_WEIGHTS)[:12]
         self.heads = Heads.open(heads) if heads.exists() else None
+        self._sense = Sense(checkpoint.folder / PROBE)
 
     @cached_property
     def entailment(self) -> Entailment:
@@ -76,7 +78,8 @@ class PoolMaker:
                 job.candidates = self._judged(job, self._candidates(job, pool), sampling.plain)
                 if not sampling.plain:
                     last_reply = job.history[-2] if len(job.history) > 1 else ""
-                    job.candidates = without_weakest(job.candidates, job.fact, last_reply)
+                    senses = self._sense.judge(pool, job.fact)
+                    job.candidates = without_weakest(job.candidates, senses, job.fact, last_reply)
             jobs = [job for job in jobs if all(c.rejected for c in job.candidates)]
         for job in jobs:
             text = job.fact or FALLBACKS.get(job.kind, FALLBACK)

@@ -1,11 +1,10 @@
 """Guards that judge a candidate against its rivals, and so never empty the pool."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from chatbot.guards import holds
-from chatbot.levels import group_of
 from chatbot.record import Candidate
 from retrieval.words import content_words, coverage
 
@@ -17,38 +16,42 @@ BRIDGE = re.compile(
 )
 ANOTHER = re.compile(r"\b(?:another|one more) (?:one|fact)(?: (?:about|on) ([^,.:!?]+))?", re.I)
 OWN_WORDS = 3  # content words, in a reply that says something of its own
-# Nats a token, below the likeliest candidate. With no fact to tell, pmi rewards any oddity.
-LIKELIHOOD_RANGE = {"fact": 0.3, "no fact": 0.15}
+SENSE_RANGE = 0.3  # below the best; any narrower leaves the strategies little to pick from
 PLAUSIBILITY_RANGE = 0.15  # below the most plausible
 
 
 def without_weakest(
-    candidates: list[Candidate], fact: str | None, last_reply: str = ""
+    candidates: Sequence[Candidate], senses: Sequence[float], fact: str | None, last_reply: str = ""
 ) -> list[Candidate]:
-    # Each counts only where so many rivals are free of it.
-    faults: dict[str, tuple[Callable[[str, str], bool], int]] = {
-        "claims not to know what the fact says": (_pleads_ignorance, 1),
-        "recites the fact word for word": (holds, 2),
-        "announces another subject": (_misannounces, 1),
-        "offers another where there was no first": (lambda text, _: _goes_on(text, last_reply), 1),
-        "says nothing of its own": (_only_retells, 2),
+    """A fault counts against a reply's sense, so a faulty reply stays where the rest make none."""
+    faults = {c: _faults(c.text, fact, last_reply) if fact else {} for c in candidates}
+    merits = {
+        c: sense - sum(faults[c].values())
+        for c, sense in zip(candidates, senses, strict=True)
+        if not c.rejected
     }
-    kept = [c for c in candidates if not c.rejected]
-    reasons: dict[Candidate, str] = {}
-    for reason, (has_fault, rivals) in faults.items():
-        sound = [c for c in kept if not (fact and has_fault(c.text, fact))]
-        if len(sound) >= rivals:
-            reasons |= {c: reason for c in kept if c not in sound}
-            kept = sound
-    floors: tuple[tuple[str, Callable[[Candidate], float], float], ...] = (
-        ("likely", lambda c: c.logp.hk.mean(), LIKELIHOOD_RANGE[group_of(fact)]),
-        ("plausible", lambda c: c.plausibility or 0, PLAUSIBILITY_RANGE),
-    )
-    for quality, measure, allowed in floors:
-        floor = max(map(measure, kept), default=0) - allowed
-        reasons |= {c: f"far less {quality} than the best" for c in kept if measure(c) < floor}
-        kept = [c for c in kept if c not in reasons]
+    floor = max(merits.values(), default=0) - SENSE_RANGE
+    reasons = {
+        c: next(iter(faults[c]), "makes less sense than the best")
+        for c, merit in merits.items()
+        if merit < floor
+    }
+    chances = {c: c.plausibility or 0 for c in merits if c not in reasons}
+    floor = max(chances.values(), default=0) - PLAUSIBILITY_RANGE
+    reasons |= {c: "far less plausible than the best" for c in chances if chances[c] < floor}
     return [replace(c, rejected=reasons.get(c, c.rejected)) for c in candidates]
+
+
+def _faults(reply: str, fact: str, last_reply: str) -> dict[str, float]:
+    """Each with its cost in sense."""
+    checks = (
+        ("claims not to know what the fact says", 0.5, _pleads_ignorance(reply, fact)),
+        ("announces another subject", 0.5, _misannounces(reply, fact)),
+        ("offers another where there was no first", 0.5, _goes_on(reply, last_reply)),
+        ("recites the fact word for word", 0.65, holds(reply, fact)),
+        ("says nothing of its own", 0.9, _only_retells(reply, fact)),
+    )
+    return {reason: cost for reason, cost, found in checks if found}
 
 
 def _pleads_ignorance(reply: str, fact: str) -> bool:

@@ -57,7 +57,8 @@ class Encoder:
         try:
             return self._through(path, texts)
         except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF not in DAMAGE:  # a full disk, or a long lock
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # Python's have none
+            if code & 0xFF not in DAMAGE:  # a full disk, or a long lock
                 log.warning("Indexing without the cache (%s)", error)
                 return self._through(":memory:", texts)
             log.info("Rebuilding the fact index (%s)", error)

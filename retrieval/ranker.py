@@ -26,6 +26,8 @@ class Shortlist:
     rows: list[int]
     cosines: Vectors  # (facts, RECENT), the last utterance first; 0 where there is none
     topical: Vectors  # (facts, RECENT): the most topical word that each shares with the fact
+    shared: Vectors  # (facts, RECENT): the summed rarity of the words that each shares with it
+    around: Vectors  # (facts, 3): the mean cosine with the facts nearest to each
     features: Vectors  # (facts, features)
 
 
@@ -83,6 +85,8 @@ def shortlist(
         [row for row, seen in zip(rows, old, strict=True) if not seen],
         cosines[~old],
         topical[~old],
+        shared[~old],
+        around[~old],
         features[~old],
     )
 

@@ -22,9 +22,10 @@ INTENT = ASSETS / "intent.safetensors"
 RELATED = 0.3  # cosine
 CLOSE_ENOUGH = 0.39  # cosine, with the bonus for a shared topic
 SHARED_TOPIC = 0.3  # times the topicality of a word that the message and the fact share
-NEARLY_AS_CLOSE = 0.8  # a share of the closeness of the closest fact
 SAME_NAME = 1.0  # added to the ranker's score; Mars matters more than the volcano on it
 SAME_SUBJECT = 1.0  # likewise, after a follow-up
+# Against a fact's closeness to a new topic. A regression on model-labelled facts gave them.
+RANKED, AROUND, SHARED, LEADING = 0.11, 0.7, 0.22, 0.18
 TOPICAL = 0.2
 SHOWN = 5
 
@@ -52,6 +53,7 @@ class Option(NamedTuple):
     match: Match
     link: str
     closeness: float
+    fit: float = 0  # to the last message; the best is told
 
 
 class Retriever:
@@ -70,26 +72,27 @@ class Retriever:
         return FactIndex(self.facts, self._vectors)
 
     def search(self, history: Sequence[str], top: int = SHOWN) -> list[Match]:
-        """The best facts to tell next, even where it would be better to tell none."""
+        """The best facts to tell next, even where it would be better to tell none.
+
+        The first fits the last message best, and the others suit the chat as a whole.
+        """
         ranked = self._ranked(history, self.kind(history), (), top)
+        best = max((option.fit for option in ranked), default=0)
+        ranked.sort(key=lambda option: option.fit < best)
         return [option.match for option in ranked[:top]]
 
     def choose(
         self, history: Sequence[str], told: Collection[str] = (), seed: int = 0
     ) -> Retrieval:
         kind = self.kind(history)
-        ranked = self._ranked(history, kind, told)
-        if kind == "topic":  # the ranker leans on earlier turns, and would miss a change of topic
-            closest = max((option.closeness for option in ranked), default=0)
-            least = max(NEARLY_AS_CLOSE * closest, CLOSE_ENOUGH)
-            ranked.sort(key=lambda option: option.closeness < least)
+        ranked = sorted(self._ranked(history, kind, told), key=lambda option: -option.fit)
         nearest = tuple(option.match for option in ranked[:SHOWN])
         if kind == "any-fact":
             if fact := self._any(history, told, seed):
                 return Retrieval(fact, kind, "A fresh start", nearest)
             kind = "all-told"
         elif kind not in NO_FACT:
-            for match, link, closeness in ranked:
+            for match, link, closeness, _ in ranked:
                 if closeness >= CLOSE_ENOUGH:
                     return Retrieval(match, kind, link, nearest)
             kind = "nothing-close" if ranked else "all-told"
@@ -111,8 +114,9 @@ class Retriever:
         if kind == "follow-up" and len(history) > 1:
             last = self._subject([*told][-1] if told else history[-2], history)
             scores += [SAME_SUBJECT * _aboutness(self.facts[row], last) for row in found.rows]
-        order = np.argsort(-scores, kind="stable")
-        return [self._described(found, i, kind) for i in order]
+        options = [self._described(found, i, kind) for i in range(len(found.rows))]
+        fits = _fits(found, options, scores, recent[-1]) if kind == "topic" else scores
+        return [options[i]._replace(fit=fits[i]) for i in np.argsort(-scores, kind="stable")]
 
     def _subject(self, fact: str, history: Sequence[str]) -> set[str]:
         """What the user's words called the fact up by, or else what it opens with."""
@@ -143,6 +147,15 @@ class Retriever:
             relevance = float(vectors[i] @ self.encoder.messages(history[-1:])[0])
             return Match(facts[i].text, facts[i].source, round(relevance, 3))
         return None
+
+
+def _fits(found: Shortlist, options: Sequence[Option], scores: Vectors, message: str) -> Vectors:
+    """The ranker's scores lean on earlier turns, and alone would miss a change of topic."""
+    words = content_words(message)
+    leading = np.array([bool(words & subject_words(option.match.text)) for option in options])
+    fits = RANKED * scores + AROUND * found.around[:, 0] + SHARED * found.shared[:, 0]
+    fits += LEADING * leading + [option.closeness for option in options]
+    return fits
 
 
 def _aboutness(fact: Fact, subject: set[str]) -> int:

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chatbot.checkpoint import HEADS, SHIPPED, Checkpoint
+from chatbot.checkpoint import HEADS, PROBE, SHIPPED, Checkpoint
 from chatbot.console import DEVICES, Parser, emit, run, subcommand
 from chatbot.numbers import number
 from chatbot.saved import GALLERY, dump_chat, read_turns
@@ -28,6 +28,8 @@ from training.topical_chat import SOURCES, read_folder
 
 if TYPE_CHECKING:
     from chatbot.bot import Chatbot
+
+RATED = Path(__file__).with_name("rated-replies.jsonl")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -84,6 +86,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     sub = _on_checkpoint(commands, plausibility, shipped=False)
     sub.add_argument("--replies", type=int, default=2_000, metavar="N", help="(%(default)s)")
     sub.add_argument("--cola", type=Path, metavar="FILE", help="also train the CoLA variant")
+    sub.add_argument("--overwrite", action="store_true")
+
+    sub = _on_checkpoint(commands, sense, shipped=False, data=False)
+    sub.add_argument(
+        "--rated", type=Path, default=RATED, metavar="FILE", help="(the project's model-labelled)"
+    )
     sub.add_argument("--overwrite", action="store_true")
 
     sub = _on_checkpoint(commands, calibrate, shipped=False)
@@ -175,6 +183,16 @@ def plausibility(a: Namespace) -> None:
     _report(fit_heads(bot.maker, bot.checkpoint, train[:count], test, cola))
 
 
+def sense(a: Namespace) -> None:
+    """Add the probe that tells which replies make sense, and measure it on held-out turns."""
+    if (a.checkpoint / PROBE).exists() and not a.overwrite:
+        raise UserError(f"{a.checkpoint} has a probe of sense. Add --overwrite to replace it.")
+    from training.sense import fit_sense, read_rated_turns
+
+    turns, bot = read_rated_turns(a.rated), _bot(a)
+    _report(fit_sense(bot.maker, bot.checkpoint, turns))
+
+
 def calibrate(a: Namespace) -> None:
     """Sample validation turns, and store the quartiles of pcmi_h in the checkpoint."""
     count = int(number(a.turns, "--turns", 1, 10**6))
@@ -237,11 +255,12 @@ def intent(a: Namespace) -> None:
 
 
 def _on_checkpoint(
-    commands: Any, function: Callable[[Namespace], None], shipped: bool = True
+    commands: Any, function: Callable[[Namespace], None], shipped: bool = True, data: bool = True
 ) -> ArgumentParser:
     """A command that changes a checkpoint must be told which."""
     sub = subcommand(commands, function)
-    sub.add_argument("data", type=Path, metavar="DATA", help="what `pcmi-train data` wrote")
+    if data:
+        sub.add_argument("data", type=Path, metavar="DATA", help="what `pcmi-train data` wrote")
     sub.add_argument(
         "--checkpoint", type=Path, default=SHIPPED, required=not shipped, metavar="DIR"
     )

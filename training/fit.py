@@ -14,7 +14,7 @@ from accelerate import PartialState
 from peft.helpers import disable_input_dtype_casting
 from transformers import ProgressCallback, Trainer, TrainingArguments, set_seed
 
-from chatbot.checkpoint import FILES, HEADS, LEVEL_TABLE, MANIFEST, Checkpoint
+from chatbot.checkpoint import FILES, HEADS, LEVEL_TABLE, MANIFEST, PROBE, Checkpoint
 from chatbot.levels import UNSET, Cuts, Levels
 from chatbot.prompts import Prompter
 from chatbot.scores import VIEWS
@@ -206,7 +206,7 @@ def _claim(out: Path, work: str, overwrite: bool) -> None:
     if stamp.exists() and stamp.read_text() == work:
         return
     folders = [out, *(out / view for view in VIEWS)]
-    names = (MANIFEST, *FILES["adapter"], *FILES["full"], LEVEL_TABLE, HEADS)
+    names = (MANIFEST, *FILES["adapter"], *FILES["full"], LEVEL_TABLE, HEADS, PROBE)
     files = [folder / name for folder in folders for name in names if (folder / name).exists()]
     if not overwrite and (stamp.exists() or files):
         held = (

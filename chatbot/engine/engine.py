@@ -43,6 +43,7 @@ class Draft:
     ids: Ids = ()
     logp: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     hidden: Tensor | None = None  # (ids, width): the states that predict them, in the none view
+    values: Tensor | None = None  # at the same places, of inner layers in the hk view
     random: np.random.Generator = field(default_factory=np.random.default_rng)
     lean: Callable[[Ids, Sequence[int]], FloatArray] | None = None  # nats for the next tokens
 
@@ -128,6 +129,8 @@ class Engine:
                     if token != guessed:
                         break
             on_step()
+        for draft in drafts if Lane("hk") in lanes else ():
+            self._keep_states("hk", draft, self._path(Lane("hk"), draft.prompts, draft.ids[:-1]))
 
     def _score(self, drafts: Sequence[Draft]) -> None:
         """Fills in the views that the drafts lack."""
@@ -148,8 +151,7 @@ class Engine:
             wanted: dict[Tree, list[tuple[int, int, list[float]]]] = defaultdict(list)
             paths = [self._path(Lane(view), draft.prompts, draft.ids[:-1]) for view, draft in batch]
             for (view, draft), path in zip(batch, paths, strict=True):
-                if view == "none":
-                    draft.hidden = self._trees[view].hidden([node for _, node in path]).cpu()
+                self._keep_states(view, draft, path)
                 for (tree, node), token in zip(path, draft.ids, strict=True):
                     wanted[tree].append((node, token, draft.logp[view]))
             for tree, entries in wanted.items():
@@ -159,6 +161,13 @@ class Engine:
                     values = tree.logp(unique.tolist())[inverse.tolist(), list(tokens)]
                     for target, value in zip(targets, values.tolist(), strict=True):
                         target.append(value)
+
+    def _keep_states(self, view: str, draft: Draft, path: Sequence[tuple[Tree, int]]) -> None:
+        nodes = [node for _, node in path]
+        if view == "none":
+            draft.hidden = self._trees[view].hidden(nodes).cpu()
+        elif view == "hk":
+            draft.values = self._trees[view].values(nodes)
 
     def _path(self, lane: Lane, prompts: Mapping[str, Ids], ids: Ids) -> list[tuple[Tree, int]]:
         """The nodes that predict each of `ids`, and the token after them."""

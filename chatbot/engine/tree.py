@@ -16,6 +16,7 @@ from chatbot.prompts import Ids
 ROOT = -1
 ROWS = 256  # in one forward pass; more would push the activations out of the processor's cache
 GROWTH = 512  # slots
+PROBED = 4  # layers, from one whose values are read to the next
 
 
 class Tree:
@@ -62,6 +63,12 @@ class Tree:
         """The last layer's state at each node: (nodes, width)."""
         self._run()
         return self._hidden[list(nodes)]
+
+    def values(self, nodes: Sequence[int]) -> Tensor:
+        """What some layers offer to attention at each node, on the CPU: (nodes, features)."""
+        self._run()
+        layers = self._cache[(len(self._cache) - 1) % PROBED :: PROBED, list(nodes), 1]
+        return layers.transpose(0, 1).flatten(1).half().cpu()
 
     def _run(self) -> None:
         if not self._pending:

@@ -76,6 +76,9 @@ def test_bad_news_gets_no_cheer():
         ("goodbye", "You're welcome. Bye!", "answers thanks that were not given"),
         ("doubt", "Yes, I'm sure.", "vouches for a fact unchecked"),
         ("doubt", "I'm not sure it's true. It's worth checking.", None),
+        ("doubt", "I can't check, but I can look it up.", "offers to look something up"),
+        ("doubt", "That's not something I can verify.", None),
+        ("about-bot", "Name a topic and I'll look for a fact.", None),
         ("distress", "I'm sorry. I can't verify this.", "answers a doubt that nobody raised"),
         ("about-bot", "No, I can't see you, but you're welcome to chat.", None),
         ("distress", "I'm so sorry. Saying goodbye to a dog is hard.", None),
@@ -83,6 +86,15 @@ def test_bad_news_gets_no_cheer():
 )
 def test_small_talk_must_fit_the_kind_of_message(kind, reply, reason):
     assert verdict(reply, None, kind) == reason
+
+
+def test_a_goodbye_remembers_bad_news():
+    def reason(earlier):
+        history = [earlier, "thank you", "You're welcome.", "off to pack a bag, bye"]
+        return objection("Bye! Have fun.", Situation(history, None, "goodbye", lambda _: False))
+
+    assert reason("Oh, I'm sorry your dad is in hospital.") == "is cheerful at bad news"
+    assert reason("Owls hoot.") is None
 
 
 def test_a_relative_needs_a_mention():

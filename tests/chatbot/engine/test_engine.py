@@ -83,6 +83,17 @@ def test_levels_steer_the_sampling_and_no_score(request, tmp_path, kind, guidanc
     assert ((steered * (steered > chances[:, None])).sum(1) < 0.05).all()  # all in the nucleus
 
 
+@pytest.mark.parametrize("settings", [{}, {"fact": None}, {"levels": Levels.of(5)}])
+def test_sampling_keeps_the_states_that_scoring_gives(llama, settings):
+    network = network_of(llama[0])
+    sampled = sample(llama[0], network, **settings)
+    scored = [Draft(draft.prompts, draft.ids) for draft in sampled]
+    Engine(dict.fromkeys(VIEWS, network), end=1).score(scored)
+    for one, other in zip(sampled, scored, strict=True):
+        assert len(one.values) == len(one.ids)
+        torch.testing.assert_close(one.values, other.values, atol=1e-2, rtol=1e-2)
+
+
 def test_static_shapes_change_nothing(llama):
     checkpoint, model = llama
     drafts = sample(checkpoint, StaticNetwork(network_of(checkpoint)), count=12, max_tokens=50)
