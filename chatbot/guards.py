@@ -76,7 +76,10 @@ PARTING = _any_of(
 THANKS = _any_of(r"than[kx]\w*|thx|tn?x|ty\w{0,2}|ta|cheers|appreciate\w*|grateful")
 WELCOME = _any_of(r"you're (?:very |so )?welcome(?! to| here)")
 DISCLAIMER = _any_of(r"can't (?:verify|check|confirm)|worth checking")
-CERTAINTY = re.compile(r"(?:^|[,.!] )(?:I'm|[Ii]t's) (?:quite |really )?(?:sure|certain|true)")
+CERTAINTY = re.compile(
+    r"(?:^|[,.!] )(?:I'm|[Ii]t's) (?:quite |really )?(?:sure|certain|true|false|a myth)"
+)
+HELPLESS = _any_of(r"I can't do anything(?=[.!])")
 REFUSAL = _any_of(
     r"I can't (?:share|distract|(?:give|tell) you (?:an?|another|anything|one|more))",
     r"I don't have (?:one|any more)",
@@ -223,13 +226,13 @@ def unearned_welcome(reply: str, situation: Situation) -> str | None:
 def misjudged_doubt(reply: str, situation: Situation) -> str | None:
     """The bot cannot check a fact. It says so when it is asked, and only then."""
     if situation.kind == "doubt":
-        return "vouches for a fact unchecked" if CERTAINTY.search(reply) else None
+        return "rules on a fact unchecked" if CERTAINTY.search(reply) else None
     asked = situation.kind == "about-bot" or situation.history[-1].endswith("?")
     return "answers a doubt that nobody raised" if DISCLAIMER.search(reply) and not asked else None
 
 
 def false_refusal(reply: str, situation: Situation) -> str | None:
-    refuses = situation.fact and _own_words(REFUSAL, reply, situation)
+    refuses = HELPLESS.search(reply) or (situation.fact and _own_words(REFUSAL, reply, situation))
     return "refuses what it can do" if refuses else None
 
 

@@ -74,7 +74,9 @@ def test_bad_news_gets_no_cheer():
     [
         ("goodbye", "That is a great goal!", "misses the goodbye"),
         ("goodbye", "You're welcome. Bye!", "answers thanks that were not given"),
-        ("doubt", "Yes, I'm sure.", "vouches for a fact unchecked"),
+        ("doubt", "Yes, I'm sure.", "rules on a fact unchecked"),
+        ("doubt", "It's a myth. I can't check it.", "rules on a fact unchecked"),
+        ("about-bot", "No, I can't do anything.", "refuses what it can do"),
         ("doubt", "I'm not sure it's true. It's worth checking.", None),
         ("doubt", "I can't check, but I can look it up.", "offers to look something up"),
         ("doubt", "That's not something I can verify.", None),
