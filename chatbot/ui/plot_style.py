@@ -38,9 +38,14 @@ def axis(title: str = "") -> dict[str, Any]:
 
 def rule(along: str, value: float, name: str, colour: str) -> dict[str, Any]:
     across = "x" if along == "y" else "y"
+    # An upright rule is named at its top, clear of the low threshold's name.
+    place, anchor = ("start", "bottom") if along == "y" else ("end", "top")
     label = {
         "text": f"{name} {value:.1f}",
-        "textposition": "start",
+        "textposition": place,
+        "textangle": 0,
+        "xanchor": "left",
+        "yanchor": anchor,
         "font": {"color": colour, "size": 11},
     }
     return {
@@ -52,6 +57,5 @@ def rule(along: str, value: float, name: str, colour: str) -> dict[str, Any]:
         f"{across}1": 1,
         "layer": "below",
         "line": {"color": colour, "width": 1, "dash": "dash"},
-        "label": label
-        | {"textangle": 0, "xanchor": "left" if along == "y" else "right", "yanchor": "bottom"},
+        "label": label,
     }
