@@ -1,6 +1,7 @@
 """Search in large corpora: `python -m benchmarks.corpus [FACTS]`, on real text if it is given."""
 
 import argparse
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from benchmarks.inputs import rows
 from benchmarks.measuring import show, timed
+from retrieval.corpus import default_facts
 from retrieval.encoder import Encoder
 from retrieval.facts import read_facts
 from retrieval.index import VectorSearch
@@ -31,6 +33,11 @@ def compare(name, vectors, queries):
     )
 
 
+def whole_search(retriever, histories):
+    seconds = median(timed(retriever.search, history)[0] for history in histories)
+    show(f"a whole `search` among {len(retriever.facts):,}", f"{seconds * 1000:.0f} ms")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("facts", nargs="?", type=Path)
@@ -43,15 +50,14 @@ def main():
         queries = encoder.encode([history[-1] for history in histories])
         for size in sorted({min(size, len(facts)) for size in (20_000, 50_000, 100_000)}):
             compare("of real text", vectors[:size], queries)
-        retriever = Retriever(facts, encoder, vectors)
-        whole = median(timed(retriever.search, history)[0] for history in histories)
-        show(
-            "encoding or reading them; a whole `search`", f"{seconds:.0f} s; {whole * 1000:.0f} ms"
-        )
+        show("encoding or reading them", f"{seconds:.0f} s")
+        whole_search(Retriever(facts, encoder, vectors), histories)
     random = np.random.default_rng(0).standard_normal((1_000_060, 384), dtype=np.float32)
     random /= np.sqrt(np.einsum("ij,ij->i", random, random))[:, None]
     for size in (250_000, 1_000_000):
         compare("random", random[:size], random[-60:])
+    texts = [*islice(cycle(default_facts()), 1_000_000)]
+    whole_search(Retriever(texts, vectors=random[: len(texts)]), histories)
 
 
 if __name__ == "__main__":

@@ -152,9 +152,12 @@ def pool_scatter(turn: Turn, across: str, selected: int) -> Figure:
     rules = [rule("y", value, name, HISTORY) for name, value in vars(turn.thresholds).items()]
     if across == "pmi":
         rules.append(rule("x", median_pmi(pool_of(turn)), "median", MUTED))
+    heights = [*(c.pcmi_h for c in turn.candidates), *vars(turn.thresholds).values()]
+    room = max(max(heights) - min(heights), 1) / 12  # the rules' names need three times it above
     layout = frame(left=48, bottom=40, top=30) | {
         "xaxis": axis(across) | {"zeroline": False},
-        "yaxis": axis("pcmi_h") | {"zeroline": False},
+        "yaxis": axis("pcmi_h")
+        | {"zeroline": False, "range": [min(heights) - room, max(heights) + 3 * room]},
         "shapes": rules,
         "hovermode": "closest",
         "legend": {
