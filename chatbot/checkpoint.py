@@ -89,6 +89,11 @@ class Checkpoint:
         write_whole(self.folder / MANIFEST, json.dumps(manifest, indent=2).encode() + b"\n")
 
 
+def damaged_extra(path: Path, cause: str) -> UserError:
+    """For a file that a checkpoint can do without."""
+    return UserError(f"{path} is damaged ({cause}). Restore it, or delete it.")
+
+
 def _require(folder: Path, *names: str) -> None:
     for name in names:
         if not (folder / name).is_file():

@@ -105,6 +105,11 @@ class Situation:
     def known(self) -> str:
         return " ".join([*self.history[-2:], self.fact or ""])
 
+    @property
+    def earlier_replies(self) -> Sequence[str]:
+        """The bot's own, the latest first."""
+        return self.history[-2::-2]
+
 
 def objection(reply: str, situation: Situation) -> str | None:
     reply = reply.replace("’", "'")
@@ -157,7 +162,7 @@ def repetition(reply: str, situation: Situation) -> str | None:
     ):
         return "repeats itself"
     own = set(_phrases(reply, 6)) - set(_phrases(situation.fact or "", 6))
-    earlier = situation.history[-2::-2][:8]
+    earlier = situation.earlier_replies[:8]
     if any(own & set(_phrases(text, 6)) for text in earlier):
         return "repeats an earlier reply"
     return None
@@ -208,8 +213,9 @@ def false_condolence(reply: str, situation: Situation) -> str | None:
 
 def false_cheer(reply: str, situation: Situation) -> str | None:
     """The model sees two utterances, so by the goodbye it has forgotten the bad news."""
-    consoled = any(SYMPATHY.search(text) for text in situation.history[-2::-2][:4])
-    grave = situation.kind == "distress" or (situation.kind == "goodbye" and consoled)
+    grave = situation.kind == "distress" or (
+        situation.kind == "goodbye" and any(map(SYMPATHY.search, situation.earlier_replies[:4]))
+    )
     return "is cheerful at bad news" if grave and CHEER.search(reply) else None
 
 

@@ -11,9 +11,10 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from chatbot.checkpoint import damaged_extra
 from chatbot.engine.engine import Draft
 from chatbot.record import DAMAGES
-from retrieval.errors import UserError, first_line
+from retrieval.errors import first_line
 
 # The classifiers in each head. The last two are the paper's variants, kept for comparison.
 OUTPUTS = {"kinds": DAMAGES, "single": ("single",), "cola": ("cola",)}
@@ -68,9 +69,7 @@ class Heads(nn.ModuleDict):
             heads = cls({name: Head(width, len(OUTPUTS[name])) for name in names})
             heads.load_state_dict(weights)
         except (SafetensorError, KeyError, RuntimeError) as error:
-            raise UserError(
-                f"{path} is damaged ({first_line(error)}). Restore it, or delete it."
-            ) from error
+            raise damaged_extra(path, first_line(error)) from error
         return heads.eval()
 
     @torch.inference_mode()

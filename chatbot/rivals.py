@@ -24,12 +24,9 @@ def without_weakest(
     candidates: Sequence[Candidate], senses: Sequence[float], fact: str | None, last_reply: str = ""
 ) -> list[Candidate]:
     """A fault counts against a reply's sense, so a faulty reply stays where the rest make none."""
-    faults = {c: _faults(c.text, fact, last_reply) if fact else {} for c in candidates}
-    merits = {
-        c: sense - sum(faults[c].values())
-        for c, sense in zip(candidates, senses, strict=True)
-        if not c.rejected
-    }
+    left = {c: sense for c, sense in zip(candidates, senses, strict=True) if not c.rejected}
+    faults = {c: _faults(c.text, fact, last_reply) if fact else {} for c in left}
+    merits = {c: sense - sum(faults[c].values()) for c, sense in left.items()}
     floor = max(merits.values(), default=0) - SENSE_RANGE
     reasons = {
         c: next(iter(faults[c]), "makes less sense than the best")

@@ -7,9 +7,10 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from chatbot.checkpoint import damaged_extra
 from chatbot.engine.engine import Draft
 from chatbot.scores import FloatArray
-from retrieval.errors import UserError, first_line
+from retrieval.errors import first_line
 
 SIGNALS = 6  # features that come before the model's own states
 
@@ -33,7 +34,7 @@ class Sense:
         try:
             self._weights = load_file(path)["weights"] if path.exists() else None
         except (SafetensorError, KeyError) as error:
-            raise self._damaged(first_line(error)) from error
+            raise damaged_extra(path, first_line(error)) from error
 
     def judge(self, drafts: Sequence[Draft], fact: str | None) -> list[float]:
         """A checkpoint without a probe goes by a token's mean log-probability."""
@@ -42,8 +43,5 @@ class Sense:
             return [scale * float(np.mean(draft.logp["hk"])) for draft in drafts]
         rows = np.stack([features(draft) for draft in drafts])
         if rows.shape[1:] != self._weights.shape:
-            raise self._damaged("it is of another model")
+            raise damaged_extra(self._path, "it is of another model")
         return [float(sense) for sense in np.einsum("rw,w->r", rows, self._weights)]
-
-    def _damaged(self, cause: str) -> UserError:
-        return UserError(f"{self._path} is damaged ({cause}). Restore it, or delete it.")

@@ -53,7 +53,6 @@ class Option(NamedTuple):
     match: Match
     link: str
     closeness: float
-    fit: float = 0  # to the last message; the best is told
 
 
 class Retriever:
@@ -76,23 +75,23 @@ class Retriever:
 
         The first fits the last message best, and the others suit the chat as a whole.
         """
-        ranked = self._ranked(history, self.kind(history), (), top)
-        best = max((option.fit for option in ranked), default=0)
-        ranked.sort(key=lambda option: option.fit < best)
-        return [option.match for option in ranked[:top]]
+        fits = self._ranked(history, self.kind(history), (), top)
+        best = max(fits.values(), default=0)
+        return [option.match for option in sorted(fits, key=lambda o: fits[o] < best)[:top]]
 
     def choose(
         self, history: Sequence[str], told: Collection[str] = (), seed: int = 0
     ) -> Retrieval:
         kind = self.kind(history)
-        ranked = sorted(self._ranked(history, kind, told), key=lambda option: -option.fit)
+        fits = self._ranked(history, kind, told)
+        ranked = sorted(fits, key=lambda option: -fits[option])
         nearest = tuple(option.match for option in ranked[:SHOWN])
         if kind == "any-fact":
             if fact := self._any(history, told, seed):
                 return Retrieval(fact, kind, "A fresh start", nearest)
             kind = "all-told"
         elif kind not in NO_FACT:
-            for match, link, closeness, _ in ranked:
+            for match, link, closeness in ranked:
                 if closeness >= CLOSE_ENOUGH:
                     return Retrieval(match, kind, link, nearest)
             kind = "nothing-close" if ranked else "all-told"
@@ -103,7 +102,8 @@ class Retriever:
 
     def _ranked(
         self, history: Sequence[str], kind: str, told: Collection[str], least: int = SHOWN
-    ) -> list[Option]:
+    ) -> dict[Option, float]:
+        """In order of rank, each with its fit to the last message."""
         subject = turning(history[-1]).subject
         recent = [subject] if subject else history
         found = shortlist(self.index, self.encoder, recent, history, told, least)
@@ -116,7 +116,7 @@ class Retriever:
             scores += [SAME_SUBJECT * _aboutness(self.facts[row], last) for row in found.rows]
         options = [self._described(found, i, kind) for i in range(len(found.rows))]
         fits = _fits(found, options, scores, recent[-1]) if kind == "topic" else scores
-        return [options[i]._replace(fit=fits[i]) for i in np.argsort(-scores, kind="stable")]
+        return {options[i]: fits[i] for i in np.argsort(-scores, kind="stable")}
 
     def _subject(self, fact: str, history: Sequence[str]) -> set[str]:
         """What the user's words called the fact up by, or else what it opens with."""

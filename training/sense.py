@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
 from tqdm.auto import tqdm
 
 from chatbot.checkpoint import PROBE, Checkpoint
@@ -47,8 +48,7 @@ def fit_sense(
     rows = [_features(maker, turn) for turn in tqdm(turns, desc="Reading replies")]
     ratings = [np.array([*turn.ratings.values()]) for turn in turns]
     best = []
-    for held in np.array_split(np.arange(len(turns)), FOLDS):
-        rest = np.setdiff1d(np.arange(len(turns)), held)
+    for rest, held in KFold(FOLDS).split(turns):
         weights = _fitted([rows[i] for i in rest], [ratings[i] for i in rest])
         best += [ratings[i][(rows[i] @ weights).argmax()] for i in held]
     likeliest = [rated[row[:, 0].argmin()] for row, rated in zip(rows, ratings, strict=True)]

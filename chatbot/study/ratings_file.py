@@ -1,6 +1,7 @@
 """Ratings as CSV, or in a workbook."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from chatbot.spreadsheet import csv_text
@@ -42,28 +43,30 @@ def read_ratings(path: Path) -> list[Rating]:
 
 
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line and its cells by column: from each sheet or separator with the header."""
+    """Each row's line and its cells by column."""
     data = read_bytes(path)
     with prefixed(f"{path}, "):
         if path.suffix.lower() in WORKBOOKS:
-            tables = sheets(data)
-        else:
+            found = list(_headed(sheets(data)))
+        else:  # under the first separator that shows the header
             text = decode(data)
-            tables = [list(numbered_rows(text, d, skipinitialspace=True)) for d in DELIMITERS]
-    found = [rows for table in tables if (rows := _under_header(table)) is not None]
+            readings = (numbered_rows(text, d, skipinitialspace=True) for d in DELIMITERS)
+            found = list(islice(_headed(readings), 1))
     if not found:
         raise UserError(f"{path} has no header with {', '.join(COLUMNS)}. Add one.")
     return [row for rows in found for row in rows]
 
 
-def _under_header(table: Sequence[NumberedRow]) -> list[tuple[int, dict[str, str]]] | None:
-    rows = [(line, [" ".join(cell.split()) for cell in row]) for line, row in table]
-    for at, (_, header) in enumerate(rows):
-        names = [cell.casefold() for cell in header]
-        if set(COLUMNS) <= set(names):
-            return [
-                (line, dict(zip(names, row + [""] * len(names), strict=False)))
-                for line, row in rows[at + 1 :]
-                if row != header
-            ]
-    return None
+def _headed(tables: Iterable[Iterable[NumberedRow]]) -> Iterator[list[tuple[int, dict[str, str]]]]:
+    """The rows under the header, of each table that has one."""
+    for table in tables:
+        rows = [(line, [" ".join(cell.split()) for cell in row]) for line, row in table]
+        for at, (_, header) in enumerate(rows):
+            names = [cell.casefold() for cell in header]
+            if set(COLUMNS) <= set(names):
+                yield [
+                    (line, dict(zip(names, row + [""] * len(names), strict=False)))
+                    for line, row in rows[at + 1 :]
+                    if row != header
+                ]
+                break
