@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmarks.inputs import numbered_facts, rows
 from benchmarks.measuring import show, timed
-from chatbot.saved import GALLERY, load_chat
-from chatbot.spreadsheet import csv_text
-from training.examples import written_examples
+from chatbot.storage.saved import GALLERY, load_chat
+from chatbot.storage.spreadsheet import csv_text
+from training.data.examples import written_examples
 
 
 def lines(records):

@@ -9,10 +9,10 @@ import numpy as np
 
 from benchmarks.inputs import rows
 from benchmarks.measuring import show, timed
-from retrieval.corpus import default_facts
 from retrieval.encoder import Encoder
-from retrieval.facts import read_facts
 from retrieval.index import VectorSearch
+from retrieval.reading.corpus import default_facts
+from retrieval.reading.facts import read_facts
 from retrieval.retriever import Retriever
 
 

@@ -3,8 +3,8 @@
 from itertools import cycle, islice
 from pathlib import Path
 
-from retrieval.corpus import default_facts
-from retrieval.records import read_records
+from retrieval.base.records import read_records
+from retrieval.reading.corpus import default_facts
 
 FOLDER = Path(__file__).parent
 

@@ -17,7 +17,7 @@ import httpx
 
 from benchmarks.inputs import rows
 from benchmarks.measuring import megabytes, server, show, timed
-from chatbot.store import Store
+from chatbot.storage.store import Store
 
 MESSAGES = [row["history"][-1] for row in rows("turns")]
 

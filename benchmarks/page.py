@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.inputs import numbered_facts, rows
 from benchmarks.measuring import megabytes, server, show, timed
-from chatbot.saved import GALLERY, dump_chat, load_chat
+from chatbot.storage.saved import GALLERY, dump_chat, load_chat
 
 # Runs `action`, and gives the milliseconds until each selector first matches changed content.
 UNTIL = """async ([action, selectors]) => {

@@ -5,9 +5,9 @@ import tempfile
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
-from chatbot.engine.network import Weights
+from chatbot.model.network import Weights
 from chatbot.settings import Sampling
-from retrieval.hub import model_folder
+from retrieval.base.hub import model_folder
 
 PLAIN = Sampling(plain=True)
 

@@ -8,8 +8,8 @@ from benchmarks.inputs import requests_with_facts, rows
 from chatbot import Chatbot, Sampling
 from training.evaluation.method import method_figures
 from training.evaluation.quality import quality_figures
-from training.kept import sampled_turns
 from training.processes import join
+from training.resumable import sampled_turns
 
 JUDGE = "facebook/bart-large-mnli"
 WANTS_A_FACT = ("any-fact", "topic", "follow-up", "change", "hard-topic")

@@ -12,7 +12,7 @@ from scipy.stats import pearsonr, spearmanr
 from benchmarks.measuring import show
 from chatbot import Chatbot, Sampling, select
 from chatbot.selection import pool_of, quartiles
-from training.examples import read_turns_with_facts
+from training.data.examples import read_turns_with_facts
 
 STRATEGIES = ("max-pmi", "fused-pcmi", "max-pcmi-h")
 

@@ -14,11 +14,11 @@ from benchmarks.inputs import requests_with_facts, rows
 from benchmarks.measuring import show, timed
 from benchmarks.page import page
 from chatbot import Chatbot, Sampling, select
-from chatbot.engine.engine import Draft
-from chatbot.engine.linear import LINEARS
-from chatbot.plausibility import Reading
+from chatbot.judging.plausibility import Reading
+from chatbot.model.engine import Draft
+from chatbot.model.fast.linear import LINEARS
 from chatbot.ui.figures import attribution
-from retrieval.precision import fast_dtype
+from retrieval.base.precision import fast_dtype
 
 AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from chatbot.levels import Levels
 from chatbot.record import Candidate, Thresholds, Turn
 from chatbot.selection import select
 from chatbot.settings import Sampling
-from retrieval.errors import UserError
+from chatbot.specificity.levels import Levels
+from retrieval.base.errors import UserError
 
 if TYPE_CHECKING:
     from chatbot.bot import Chatbot

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
-from chatbot.checkpoint import SHIPPED, Checkpoint
-from chatbot.device import choose_device
 from chatbot.limits import MAX_TOP
-from chatbot.numbers import number
+from chatbot.model.checkpoint import SHIPPED, Checkpoint
+from chatbot.model.device import choose_device
 from chatbot.pool import Job, PoolMaker, Watcher
 from chatbot.record import PAPER_THRESHOLDS, Thresholds, Turn
 from chatbot.request import parse_fact, parse_history, parse_replies
 from chatbot.selection import STRATEGIES, known_strategy, select
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
-from retrieval.corpus import load_facts
-from retrieval.errors import UserError
-from retrieval.facts import Match
+from retrieval.base.errors import UserError
+from retrieval.base.numbers import number
+from retrieval.reading.corpus import load_facts
+from retrieval.reading.facts import Match
 from retrieval.retriever import Retrieval, Retriever
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from chatbot.engine.engine import Draft
+from chatbot.model.engine import Draft
 from chatbot.pool import PoolMaker
 from chatbot.record import Candidate, Turn
 from chatbot.scores import VIEWS

@@ -1,6 +1,6 @@
 """Every limit on users' input. The page, the API, the command line and `Chatbot` share them."""
 
-from retrieval.facts import MAX_FACT_CHARS as MAX_FACT_CHARS
+from retrieval.reading.facts import MAX_FACT_CHARS as MAX_FACT_CHARS
 
 MAX_MESSAGE_CHARS = 4_000
 MAX_HISTORY = 1_000  # messages

@@ -7,24 +7,24 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from chatbot.checkpoint import HEADS, PROBE, SCORING_WEIGHTS, Checkpoint
-from chatbot.engine.engine import Draft, Engine
-from chatbot.engine.loading import load_networks
-from chatbot.entailment import Entailment
-from chatbot.guards import Situation, objection
-from chatbot.levels import group_of, levels_of
+from chatbot.judging.checks import Situation, objection
+from chatbot.judging.entailment import Entailment
+from chatbot.judging.plausibility import Heads, Reading
+from chatbot.judging.rivals import without_weakest
+from chatbot.judging.sense import Sense
 from chatbot.limits import MAX_REPLY_TOKENS
-from chatbot.plausibility import Heads, Reading
-from chatbot.prompts import Prompter, Prompts
+from chatbot.model.checkpoint import HEADS, PROBE, SCORING_WEIGHTS, Checkpoint
+from chatbot.model.engine import Draft, Engine
+from chatbot.model.loading import load_networks
+from chatbot.model.prompts import Prompter, Prompts
 from chatbot.record import Candidate, Turn
-from chatbot.rivals import without_weakest
 from chatbot.scores import VIEWS, Views
-from chatbot.sense import Sense
 from chatbot.settings import Sampling
-from chatbot.specificity import Specificity
-from chatbot.steering import Steering
+from chatbot.specificity.levels import group_of, levels_of
+from chatbot.specificity.measures import Specificity
+from chatbot.specificity.steering import Steering
+from retrieval.base.errors import UserError
 from retrieval.encoder import Encoder
-from retrieval.errors import UserError
 
 Watcher = Callable[[list[str]], None]  # sees the drafts as they grow, and may raise to stop them
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from chatbot.formats import check_format
-from chatbot.levels import LEVELS, MEASURES, Levels
-from chatbot.numbers import number
 from chatbot.scores import SCORES, VIEWS, Views
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
-from retrieval.errors import UserError
-from retrieval.facts import Match
+from chatbot.specificity.levels import LEVELS, MEASURES, Levels
+from chatbot.storage.formats import check_format
+from retrieval.base.errors import UserError
+from retrieval.base.numbers import number
+from retrieval.reading.facts import Match
 
 FORMAT = 1
 DAMAGES = ("phrase", "content", "connective", "function")  # each has a plausibility classifier

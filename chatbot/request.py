@@ -1,7 +1,7 @@
 """Checks on the text that a caller sends, the same for every interface."""
 
 from chatbot.limits import MAX_CANDIDATES, MAX_FACT_CHARS, MAX_HISTORY, MAX_MESSAGE_CHARS
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 
 def parse_text(value: object, name: str, limit: int = MAX_MESSAGE_CHARS) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chatbot.record import DAMAGES, Candidate, Thresholds, Turn
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 Pool = list[Candidate]
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from chatbot.levels import UNSET, Levels
 from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS
-from chatbot.numbers import number
-from retrieval.errors import UserError
+from chatbot.specificity.levels import UNSET, Levels
+from retrieval.base.errors import UserError
+from retrieval.base.numbers import number
 
 DEFAULT_STRATEGY = "fused-pcmi"
 RANGES = {

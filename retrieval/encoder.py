@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 from tqdm.auto import tqdm
 
-from retrieval.hub import model_folder
-from retrieval.paths import cache_folder
-from retrieval.precision import fast_dtype
+from retrieval.base.hub import model_folder
+from retrieval.base.paths import cache_folder
+from retrieval.base.precision import fast_dtype
 
 log = logging.getLogger(__name__)
 

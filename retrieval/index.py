@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import faiss
 import numpy as np
 
+from retrieval.base.words import content_words, names_in, subject_words
 from retrieval.encoder import Vectors
-from retrieval.facts import Fact
-from retrieval.words import content_words, names_in, subject_words
+from retrieval.reading.facts import Fact
 
 RARITY_SAMPLE = 20_000  # facts
 EXACT_UP_TO = 50_000  # facts

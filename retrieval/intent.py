@@ -9,9 +9,9 @@ from scipy.sparse import csr_matrix
 from scipy.special import softmax
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from retrieval.base.words import content_words
 from retrieval.encoder import Encoder, Vectors
 from retrieval.subjects import Turning, turning
-from retrieval.words import content_words
 
 KINDS = (
     "topic",

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from retrieval.base.words import content_words, coverage, sentences
 from retrieval.encoder import Encoder, Vectors
 from retrieval.index import FactIndex
-from retrieval.words import content_words, coverage, sentences
 
 RECENT = 6  # utterances
 DECAY = 0.7

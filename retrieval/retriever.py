@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from safetensors.numpy import load_file
 
+from retrieval.base.paths import ASSETS
+from retrieval.base.words import content_words, subject_words
 from retrieval.encoder import Encoder, Vectors
-from retrieval.facts import Fact, Match
 from retrieval.index import FactIndex
 from retrieval.intent import kind_of
-from retrieval.paths import ASSETS
 from retrieval.ranker import Shortlist, already_told, rank, shortlist
+from retrieval.reading.facts import Fact, Match
 from retrieval.subjects import turning
-from retrieval.words import content_words, subject_words
 
 RANKER = ASSETS / "ranker.safetensors"
 INTENT = ASSETS / "intent.safetensors"

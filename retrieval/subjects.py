@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from retrieval.words import content_words
+from retrieval.base.words import content_words
 
 DISMISSAL = re.compile(
     r"(?:\b(?:don'?t|do not)(?: really)? (?:care|want to (?:talk|hear))"

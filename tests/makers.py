@@ -7,7 +7,7 @@ import numpy as np
 from chatbot.record import Candidate, Thresholds, Turn
 from chatbot.scores import Views
 from chatbot.selection import select
-from retrieval.facts import Match
+from retrieval.reading.facts import Match
 
 CASES = Path(__file__).with_name("cases")
 
@@ -35,7 +35,7 @@ def tiny_model(folder, kind):
     import transformers
     from tokenizers import ByteLevelBPETokenizer
 
-    from training.examples import written_examples
+    from training.data.examples import written_examples
 
     bpe = ByteLevelBPETokenizer()
     texts = [example.reply for example in written_examples()[:200]]
@@ -72,7 +72,7 @@ def tiny_checkpoint(folder, kind):
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM
 
-    from chatbot.checkpoint import Checkpoint
+    from chatbot.model.checkpoint import Checkpoint
 
     base = tiny_model(folder / "base", kind)
     lora = LoraConfig(

@@ -6,10 +6,10 @@ from chatbot.bot import Chatbot, Request
 from chatbot.record import Thresholds
 from chatbot.selection import quartiles, select
 from chatbot.settings import Sampling
-from training.examples import Example
+from training.data.examples import Example
 from training.fingerprint import fingerprint
-from training.kept import sampled_turns
 from training.processes import once
+from training.resumable import sampled_turns
 
 
 def calibrate(bot: Chatbot, examples: Sequence[Example]) -> None:

@@ -7,13 +7,15 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from chatbot.checkpoint import HEADS, PROBE, SHIPPED, Checkpoint
-from chatbot.console import DEVICES, Parser, emit, run, subcommand
-from chatbot.numbers import number
-from chatbot.saved import GALLERY, dump_chat, read_turns
+from chatbot.cli.console import DEVICES, Parser, emit, run, subcommand
+from chatbot.model.checkpoint import HEADS, PROBE, SHIPPED, Checkpoint
 from chatbot.scores import VIEWS
-from retrieval.errors import UserError
-from training.examples import (
+from chatbot.storage.saved import GALLERY, dump_chat, read_turns
+from retrieval.base.errors import UserError
+from retrieval.base.numbers import number
+from training.adapter.recipe import RECIPES, RULES, Recipe
+from training.assets.gallery import gallery_turns
+from training.data.examples import (
     SPLITS,
     read_examples,
     read_split,
@@ -22,9 +24,7 @@ from training.examples import (
     write_splits,
     written_examples,
 )
-from training.gallery import gallery_turns
-from training.recipe import RECIPES, RULES, Recipe
-from training.topical_chat import SOURCES, read_folder
+from training.data.topical_chat import SOURCES, read_folder
 
 if TYPE_CHECKING:
     from chatbot.bot import Chatbot
@@ -138,7 +138,7 @@ def data(a: Namespace) -> None:
     repeats = int(number(a.repeat, "--repeat", 1, 100)) - 1
     examples += [example for example in examples if example.split == "train"] * repeats
     if a.folder:
-        from training.mining import guarded, mine
+        from training.data.mining import guarded, mine
 
         mined = mine(*read_folder(a.folder, a.sources, a.fact_table), RULES[a.rule])
         mined = guarded(mined) if a.guarded else mined
@@ -154,7 +154,7 @@ def fit(a: Namespace) -> None:
     given = {name: getattr(a, name) for name in vars(Recipe()) if getattr(a, name) is not None}
     recipe = replace(RECIPES[a.recipe], **given)
     if (a.data / "conversations").is_dir():
-        from training.mining import mine
+        from training.data.mining import mine
 
         mined = mine(*read_folder(a.data), RULES[recipe.rule])
         train, validation = ([e for e in mined if e.split == split] for split in SPLITS[:2])
@@ -162,7 +162,7 @@ def fit(a: Namespace) -> None:
             raise UserError(f"{a.data} gives too few entities to split. Add conversations.")
     else:
         train, validation = read_split(a.data, "train"), read_split(a.data, "validation")
-    from training.fit import fit
+    from training.adapter.fit import fit
     from training.processes import join
 
     _report(fit(train, validation, a.out, recipe, join(a.device), a.overwrite).figures)
@@ -176,7 +176,7 @@ def plausibility(a: Namespace) -> None:
     test = shuffled(read_split(a.data, "test"))[: count // 3 + 1]
     if (a.checkpoint / HEADS).exists() and not a.overwrite:
         raise UserError(f"{a.checkpoint} has plausibility heads. Add --overwrite to replace them.")
-    from training.plausibility import fit_heads, read_cola
+    from training.heads.plausibility import fit_heads, read_cola
 
     cola = shuffled(read_cola(a.cola))[:count] if a.cola else []
     bot = _bot(a)
@@ -187,7 +187,7 @@ def sense(a: Namespace) -> None:
     """Add the probe that tells which replies make sense, and measure it on held-out turns."""
     if (a.checkpoint / PROBE).exists() and not a.overwrite:
         raise UserError(f"{a.checkpoint} has a probe of sense. Add --overwrite to replace it.")
-    from training.sense import fit_sense, read_rated_turns
+    from training.heads.sense import fit_sense, read_rated_turns
 
     turns, bot = read_rated_turns(a.rated), _bot(a)
     _report(fit_sense(bot.maker, bot.checkpoint, turns))
@@ -230,7 +230,7 @@ def nll(a: Namespace) -> None:
 
 def specificity(a: Namespace) -> None:
     """Refit the word counts and the predictor of specificity in assets/, and measure it."""
-    from training.specificity import fit_specificity
+    from training.assets.specificity import fit_specificity
 
     emit(fit_specificity(a.rated, a.folder))
 

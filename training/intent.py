@@ -11,13 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from torch import nn
 
+from retrieval.base.records import read_records
+from retrieval.base.tables import read_table
+from retrieval.base.words import content_words, coverage
 from retrieval.encoder import Encoder, Vectors
 from retrieval.intent import KINDS, WANT_A_FACT, Features, kind_chances, message_features
-from retrieval.records import read_records
 from retrieval.retriever import INTENT
-from retrieval.tables import read_table
-from retrieval.words import content_words, coverage
-from training.examples import WRITTEN, written_examples
+from training.data.examples import WRITTEN, written_examples
 
 MESSAGES = Path(__file__).with_name("messages.tsv")
 GAIN = 10  # unit vectors have small entries

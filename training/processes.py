@@ -8,8 +8,8 @@ import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
 
-from chatbot.device import choose_device
-from retrieval.errors import UserError
+from chatbot.model.device import choose_device
+from retrieval.base.errors import UserError
 
 T = TypeVar("T")
 

@@ -14,12 +14,12 @@ from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 
 from retrieval.encoder import Encoder, Vectors
-from retrieval.facts import Fact
 from retrieval.index import FactIndex
 from retrieval.ranker import RECENT, shortlist
+from retrieval.reading.facts import Fact
 from retrieval.retriever import RANKER, Retriever
-from training.examples import Example, written_examples
-from training.topical_chat import read_folder
+from training.data.examples import Example, written_examples
+from training.data.topical_chat import read_folder
 
 NEW_FACT, EARLIER, PER_FACT = 0.45, 0.25, 3  # which turns count as bringing up a new fact
 TRAINING_PER_FACT = 6

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chatbot.formats import check_format
 from chatbot.record import Candidate, Turn
 from chatbot.request import parse_history
 from chatbot.selection import median_pmi, pool_of, select
-from retrieval.errors import UserError
+from chatbot.storage.formats import check_format
+from retrieval.base.errors import UserError
 
 FORMAT = 1
 QUESTIONS = {

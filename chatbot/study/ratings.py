@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from chatbot.database import Database
 from chatbot.spans import spans
+from chatbot.storage.database import Database
 from chatbot.study.pairs import SIDES, Pair
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 FORMAT = 1
 SCHEMA = """

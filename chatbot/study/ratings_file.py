@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from chatbot.spreadsheet import csv_text
+from chatbot.storage.spreadsheet import csv_text
 from chatbot.study.ratings import CHOICES, SHARES, Rating
-from retrieval.errors import UserError, prefixed
-from retrieval.files import decode, read_bytes
-from retrieval.tables import DELIMITERS, WORKBOOKS, NumberedRow, numbered_rows, sheets
+from retrieval.base.errors import UserError, prefixed
+from retrieval.base.files import decode, read_bytes
+from retrieval.base.tables import DELIMITERS, WORKBOOKS, NumberedRow, numbered_rows, sheets
 
 COLUMNS = ("experiment", "pair", "rater", "choice")
 

@@ -6,17 +6,17 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from chatbot.levels import MEASURES, SPECIFICITY, Levels
 from chatbot.limits import MAX_SAVED_CHAT_BYTES
-from chatbot.numbers import number
 from chatbot.record import Thresholds, Turn
-from chatbot.saved import dump_chat
 from chatbot.selection import STRATEGIES, known_strategy, select
 from chatbot.settings import Sampling
+from chatbot.specificity.levels import MEASURES, SPECIFICITY, Levels
+from chatbot.storage.saved import dump_chat
 from chatbot.ui.exports import chat_html, pool_csv
 from chatbot.ui.panels import render
 from chatbot.ui.visit import Focus, Picking, Visit
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
+from retrieval.base.numbers import number
 
 Updates = dict[str, Any]  # new values, by the name of a component
 CHANGED = "the chat had changed. Here it is as it stands now."

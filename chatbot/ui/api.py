@@ -6,11 +6,11 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Chatbot
-from chatbot.levels import Levels
 from chatbot.record import Turn
 from chatbot.settings import DEFAULT_STRATEGY, Sampling
+from chatbot.specificity.levels import Levels
 from chatbot.ui.worker import Worker
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 
 def add_endpoints(bot: Chatbot, worker: Worker) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from chatbot.record import Turn
 from chatbot.scores import SCORES
-from chatbot.spreadsheet import csv_text
+from chatbot.storage.spreadsheet import csv_text
 from chatbot.ui.panels import PAGE, render
 
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))

@@ -11,7 +11,7 @@ from typing import Any
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from chatbot.address import Address
+from chatbot.cli.address import Address
 from chatbot.limits import MAX_QUEUE, MAX_SAVED_CHAT_BYTES
 from chatbot.ui.exports import PLOTLY
 from chatbot.ui.panels import PAGE

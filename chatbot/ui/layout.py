@@ -6,10 +6,10 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import NO_HEADS, NO_LEVELS, Chatbot
-from chatbot.levels import LEVELS
 from chatbot.record import Turn
 from chatbot.selection import STRATEGIES
 from chatbot.settings import DEFAULT_STRATEGY, RANGES, Sampling
+from chatbot.specificity.levels import LEVELS
 from chatbot.ui.panels import render
 
 # page.js draws the panels itself: Gradio's redrawing would throw away the live plots.

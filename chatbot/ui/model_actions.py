@@ -16,9 +16,9 @@ from chatbot.ui.panels import render
 from chatbot.ui.uploads import index_facts
 from chatbot.ui.visit import Focus, Running
 from chatbot.ui.worker import Worker
-from retrieval.errors import UserError
-from retrieval.facts import Match
+from retrieval.base.errors import UserError
 from retrieval.ranker import RECENT
+from retrieval.reading.facts import Match
 from retrieval.retriever import Retrieval
 
 FRAME = 0.2  # seconds between two drawings of the drafts; each takes time from the model

@@ -14,11 +14,11 @@ from typing import Any
 import gradio as gr
 
 from chatbot.bot import Chatbot
-from chatbot.levels import PAPER_LEVELS
 from chatbot.record import Turn
-from chatbot.saved import load_chat
 from chatbot.settings import Sampling
-from chatbot.store import Store
+from chatbot.specificity.levels import PAPER_LEVELS
+from chatbot.storage.saved import load_chat
+from chatbot.storage.store import Store
 from chatbot.ui import layout
 from chatbot.ui.actions import (
     ACTIONS,
@@ -41,7 +41,7 @@ from chatbot.ui.panels import PANELS, render, render_panels
 from chatbot.ui.uploads import index_facts, read_upload
 from chatbot.ui.visit import Visits
 from chatbot.ui.worker import Worker
-from retrieval.errors import UserError, first_line
+from retrieval.base.errors import UserError, first_line
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from chatbot.settings import Sampling
 from chatbot.spans import spans
 from chatbot.ui import figures
 from chatbot.ui.visit import Picking, Visit
-from retrieval.paths import ASSETS
+from retrieval.base.paths import ASSETS
 
 PAGE = ASSETS / "page"
 PANELS = ("chat", "fact", "verdict", "attribution", "pool", "compare", "word", "facts", "how")

@@ -8,7 +8,7 @@ from chatbot.spans import spans
 from chatbot.study.pairs import QUESTIONS
 from chatbot.study.ratings import Showing, Study
 from chatbot.ui.panels import render
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 ANSWERS = ("A", "B", "Both make no sense")
 MAX_NAME = 80

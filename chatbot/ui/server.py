@@ -4,15 +4,15 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
-from chatbot.address import Address
 from chatbot.bot import Chatbot
-from chatbot.saved import GALLERY, load_chat
-from chatbot.store import Store
+from chatbot.cli.address import Address
+from chatbot.storage.saved import GALLERY, load_chat
+from chatbot.storage.store import Store
 from chatbot.ui.hosting import host
 from chatbot.ui.page import build_page
 from chatbot.ui.worker import Worker
-from retrieval.errors import first_line
-from retrieval.paths import data_folder
+from retrieval.base.errors import first_line
+from retrieval.base.paths import data_folder
 
 log = logging.getLogger(__name__)
 

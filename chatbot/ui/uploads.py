@@ -12,8 +12,8 @@ from chatbot.limits import MAX_FACT_FILE_BYTES, MAX_UPLOADED_FACTS, MAX_WORKBOOK
 from chatbot.ui.actions import news
 from chatbot.ui.visit import Visit
 from chatbot.ui.worker import Worker
-from retrieval.errors import UserError
-from retrieval.facts import Fact, FactFile, read_facts
+from retrieval.base.errors import UserError
+from retrieval.reading.facts import Fact, FactFile, read_facts
 from retrieval.retriever import Retriever
 
 SLICE = 256  # facts encoded before the next in the queue gets the models

@@ -12,9 +12,9 @@ from weakref import WeakValueDictionary
 
 from chatbot.explain import Explanation
 from chatbot.record import Thresholds, Turn
-from chatbot.store import Store
-from retrieval.errors import UserError
-from retrieval.facts import Fact
+from chatbot.storage.store import Store
+from retrieval.base.errors import UserError
+from retrieval.reading.facts import Fact
 from retrieval.retriever import Retriever
 
 CHAT_ID = re.compile(r"[0-9a-f]{48}")

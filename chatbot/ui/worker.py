@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from chatbot.limits import MAX_QUEUE
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 T = TypeVar("T")
 

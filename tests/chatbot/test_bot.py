@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from chatbot import Sampling, UserError
-from chatbot.checkpoint import ADAPTER, SHIPPED
 from chatbot.explain import explain
-from chatbot.saved import GALLERY, load_chat
+from chatbot.model.checkpoint import ADAPTER, SHIPPED
 from chatbot.scores import SCORES
 from chatbot.spans import spans
+from chatbot.storage.saved import GALLERY, load_chat
 from tests.makers import CASES
 
 MESSAGE = "My niece Priya has started learning the trombone"

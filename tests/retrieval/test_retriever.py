@@ -4,9 +4,9 @@ import re
 import numpy as np
 import pytest
 
-from retrieval.facts import Fact
+from retrieval.base.paths import cache_folder
 from retrieval.index import VectorSearch
-from retrieval.paths import cache_folder
+from retrieval.reading.facts import Fact
 from retrieval.retriever import Retriever
 from retrieval.subjects import DISMISSAL, turning
 from tests.makers import CASES

@@ -4,19 +4,19 @@ import pytest
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
-from chatbot.checkpoint import FULL_WEIGHTS, LEVEL_TABLE, Checkpoint
 from chatbot.cli import main as chat
-from chatbot.prompts import Prompter
+from chatbot.model.checkpoint import FULL_WEIGHTS, LEVEL_TABLE, Checkpoint
+from chatbot.model.prompts import Prompter
 from chatbot.scores import VIEWS
 from tests.makers import plain_logp
 from tests.training.conftest import ENTITIES
 from training import fit
+from training.adapter.learner import Learner
+from training.adapter.recipe import RULES
 from training.cli import main
-from training.examples import SPLITS, read_split
-from training.learner import Learner
-from training.mining import guarded, mine
-from training.recipe import RULES
-from training.topical_chat import read_folder
+from training.data.examples import SPLITS, read_split
+from training.data.mining import guarded, mine
+from training.data.topical_chat import read_folder
 
 
 def test_the_clean_rule_drops_reactions_and_the_papers_keeps_them(clone):

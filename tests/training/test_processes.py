@@ -8,14 +8,14 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from chatbot.model.prompts import Prompter
 from chatbot.pool import PoolMaker
-from chatbot.prompts import Prompter
-from chatbot.saved import read_turns
-from retrieval.paths import ROOT
+from chatbot.storage.saved import read_turns
+from retrieval.base.paths import ROOT
+from training.adapter.learner import Learner
+from training.adapter.rows import IGNORED
 from training.cli import main
-from training.examples import read_split, read_turns_with_facts
-from training.learner import Learner
-from training.rows import IGNORED
+from training.data.examples import read_split, read_turns_with_facts
 
 
 def test_every_example_is_handled_exactly_once(data, llama, tmp_path):

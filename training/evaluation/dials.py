@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from chatbot.levels import MEASURES, PAPER_LEVELS, Levels
 from chatbot.record import DAMAGES, Candidate, Turn
 from chatbot.selection import pool_of
 from chatbot.settings import Sampling
+from chatbot.specificity.levels import MEASURES, PAPER_LEVELS, Levels
 from training.evaluation.metrics import interval, mean_resampled, p_higher, picked, resampled
 
 Sampler = Callable[[str, Sampling], list[Turn]]  # the same turns, by a run's name and settings

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from chatbot.record import Candidate, Turn
 from chatbot.scores import SCORES, FloatArray
-from chatbot.word_counts import words_of
+from chatbot.specificity.word_counts import words_of
 
 Reply = tuple[Turn, Candidate]
 RESAMPLES = 1_000

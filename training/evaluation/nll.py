@@ -5,10 +5,10 @@ from statistics import fmean
 
 from tqdm.auto import tqdm
 
-from chatbot.engine.engine import Draft
+from chatbot.model.engine import Draft
 from chatbot.pool import PoolMaker
 from chatbot.scores import VIEWS
-from training.examples import Example
+from training.data.examples import Example
 from training.processes import is_main, own_share, pooled
 
 TOGETHER = 4  # examples

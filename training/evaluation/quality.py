@@ -9,9 +9,9 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from chatbot.record import Turn
-from retrieval.errors import UserError
-from retrieval.hub import model_folder
-from retrieval.precision import fast_dtype
+from retrieval.base.errors import UserError
+from retrieval.base.hub import model_folder
+from retrieval.base.precision import fast_dtype
 
 
 def _words(text: str) -> list[str]:

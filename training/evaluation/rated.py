@@ -13,8 +13,8 @@ from scipy.stats import bootstrap, spearmanr
 
 from chatbot.record import Turn
 from chatbot.request import parse_fact, parse_history, parse_replies
-from retrieval.errors import UserError, first_line
-from retrieval.files import read_text
+from retrieval.base.errors import UserError, first_line
+from retrieval.base.files import read_text
 from training.evaluation.metrics import MEANS
 
 SPEAKERS = ("User:", "System:")

@@ -13,20 +13,20 @@ from chatbot.record import Turn
 from chatbot.request import parse_history
 from chatbot.selection import select
 from chatbot.settings import Sampling
-from retrieval.errors import UserError
-from retrieval.files import read_object, write_whole
-from retrieval.tables import read_table
+from retrieval.base.errors import UserError
+from retrieval.base.files import read_object, write_whole
+from retrieval.base.tables import read_table
 from training.calibrate import requests_for
+from training.data.examples import Example, shuffled
 from training.evaluation.dials import Sampler, dial_figures, system_figures
 from training.evaluation.method import method_figures
 from training.evaluation.nll import nll_by_view
 from training.evaluation.quality import quality_figures
 from training.evaluation.rated import Rated, rated_figures
 from training.evaluation.report import report_html
-from training.examples import Example, shuffled
 from training.fingerprint import fingerprint
-from training.kept import kept_turns, sampled_turns
 from training.processes import once
+from training.resumable import kept_turns, sampled_turns
 
 FORMAT = 1
 KEPT = "turns"

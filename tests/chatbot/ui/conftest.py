@@ -5,8 +5,8 @@ import socket
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from chatbot.address import Address
-from chatbot.saved import dump_chat
+from chatbot.cli.address import Address
+from chatbot.storage.saved import dump_chat
 from chatbot.ui.server import launch
 
 expect.set_options(timeout=30_000)

@@ -6,7 +6,7 @@ import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
 
-from retrieval.paths import ASSETS, data_folder
+from retrieval.base.paths import ASSETS, data_folder
 from tests.chatbot.ui.conftest import Server
 
 

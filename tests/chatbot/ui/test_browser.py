@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from retrieval.paths import data_folder
+from retrieval.base.paths import data_folder
 from tests.makers import candidate, turn
 
 HOSTILE = "<b>b</b> <img src=http://127.0.0.1:1/x> $5 and $6 *a* ![](x) {{7}} ${7} &amp; 🐶"

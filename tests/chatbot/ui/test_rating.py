@@ -3,7 +3,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
-from chatbot.address import Address
+from chatbot.cli.address import Address
 from chatbot.study.pairs import Pair
 from chatbot.study.ratings import Study
 from chatbot.ui.hosting import host

@@ -4,7 +4,7 @@ import pytest
 
 from chatbot.limits import MAX_WORKBOOK_BYTES
 from chatbot.ui.uploads import read_upload
-from retrieval.errors import UserError
+from retrieval.base.errors import UserError
 
 
 def test_a_small_workbook_that_unpacks_too_far_is_refused(tmp_path):

@@ -1,0 +1,1 @@
+"""Why a candidate is unfit, if it is."""

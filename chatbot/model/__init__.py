@@ -1,0 +1,1 @@
+"""The language model: its checkpoint, its prompts, and the engine that runs it on token ids."""

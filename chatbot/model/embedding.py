@@ -1,0 +1,21 @@
+"""Input vectors with the levels' embeddings added, for training and chat alike."""
+
+import torch
+from torch import Tensor, nn
+
+from chatbot.specificity.levels import LEVEL_BITS, LEVELS, MEASURES, TOKEN_BITS
+
+
+class LevelTable(nn.Module):
+    """One embedding for each measure and level."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.zeros(len(MEASURES), LEVELS, width))
+
+    def forward(self, ids: Tensor, embedding: Tensor) -> Tensor:
+        """(..., width) in float32. `ids` are plain, or as `Levels.mark` gives them."""
+        measures = torch.arange(len(MEASURES), device=ids.device)
+        levels = ids[..., None] >> TOKEN_BITS + LEVEL_BITS * measures & (1 << LEVEL_BITS) - 1
+        table = nn.functional.pad(self.table, (0, 0, 1, 0))  # level 0 is "unset", and adds nothing
+        return embedding[ids & (1 << TOKEN_BITS) - 1] + table[measures, levels].sum(-2)

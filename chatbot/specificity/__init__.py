@@ -1,0 +1,1 @@
+"""The measures of a reply, their levels, and sampling toward them."""

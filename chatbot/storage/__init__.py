@@ -1,0 +1,1 @@
+"""Chats on disk: files, SQLite and CSV."""

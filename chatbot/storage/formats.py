@@ -1,0 +1,11 @@
+"""Everything that is stored carries a format number."""
+
+from retrieval.base.errors import UserError
+
+
+def check_format(found: object, known: int, what: str) -> None:
+    if found != known:
+        raise UserError(
+            f"this {what} has format {found!r:.20}, and this release reads {known}. "
+            "Upgrade pcmi-chat."
+        )

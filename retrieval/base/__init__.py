@@ -1,0 +1,1 @@
+"""The plumbing that all three packages use."""

@@ -1,0 +1,1 @@
+"""Remaking the project's own files in assets/."""

@@ -1,0 +1,1 @@
+"""Training examples: reading, mining and splitting them."""
