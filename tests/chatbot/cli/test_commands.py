@@ -8,7 +8,7 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 from chatbot.cli import main
 from chatbot.model.device import memory_advice
 from chatbot.pool import PoolMaker
-from retrieval import hub
+from retrieval.base import hub
 from tests.makers import CASES
 
 FACTS = str(CASES / "facts" / "clean.csv")
