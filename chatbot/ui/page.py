@@ -38,10 +38,11 @@ from chatbot.ui.actions import (
 from chatbot.ui.api import add_endpoints
 from chatbot.ui.model_actions import ModelActions, Stopped, plan
 from chatbot.ui.panels import PANELS, render, render_panels
-from chatbot.ui.uploads import index_facts, read_upload
+from chatbot.ui.uploads import index_facts
 from chatbot.ui.visit import Visits
 from chatbot.ui.worker import Worker
 from retrieval.base.errors import UserError, first_line
+from retrieval.reading.upload import read_upload
 
 log = logging.getLogger(__name__)
 

@@ -1,51 +1,19 @@
-"""A visitor's own fact file: reading it, and indexing it between other visitors' turns."""
+"""Indexing a visitor's own facts between other visitors' turns."""
 
-import zipfile
 from collections.abc import AsyncGenerator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from chatbot.bot import Chatbot
-from chatbot.limits import MAX_FACT_FILE_BYTES, MAX_UPLOADED_FACTS, MAX_WORKBOOK_BYTES
 from chatbot.ui.actions import news
 from chatbot.ui.visit import Visit
 from chatbot.ui.worker import Worker
 from retrieval.base.errors import UserError
-from retrieval.reading.facts import Fact, FactFile, read_facts
+from retrieval.reading.facts import Fact
 from retrieval.retriever import Retriever
 
 SLICE = 256  # facts encoded before the next in the queue gets the models
-
-
-def read_upload(path: Path, column: str) -> FactFile:
-    if path.stat().st_size > MAX_FACT_FILE_BYTES:
-        raise UserError(
-            f"{path.name} is over {MAX_FACT_FILE_BYTES // 10**6} MB. Split it, or use --facts."
-        )
-    if _unpacked_bytes(path) > MAX_WORKBOOK_BYTES:
-        raise UserError(
-            f"{path.name} unpacks to over {MAX_WORKBOOK_BYTES // 10**6} MB. Save its facts as CSV."
-        )
-    try:
-        file = read_facts(path, column.strip() or None)
-    except UserError as error:
-        raise UserError(str(error).replace("with --fact-column", "under Fact column")) from error
-    if len(file.facts) > MAX_UPLOADED_FACTS:
-        raise UserError(
-            f"{path.name} has over {MAX_UPLOADED_FACTS:,} facts. Split it, or use --facts."
-        )
-    return file
-
-
-def _unpacked_bytes(path: Path) -> int:
-    """A workbook is a zip file, and a small one can unpack to gigabytes."""
-    try:
-        with zipfile.ZipFile(path) as book:
-            return sum(part.file_size for part in book.infolist())
-    except zipfile.BadZipFile:
-        return 0
 
 
 async def index_facts(

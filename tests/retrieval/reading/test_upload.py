@@ -2,9 +2,8 @@ import zipfile
 
 import pytest
 
-from chatbot.limits import MAX_WORKBOOK_BYTES
-from chatbot.ui.uploads import read_upload
 from retrieval.base.errors import UserError
+from retrieval.reading.upload import MAX_WORKBOOK_BYTES, read_upload
 
 
 def test_a_small_workbook_that_unpacks_too_far_is_refused(tmp_path):
