@@ -1,16 +1,25 @@
 """The record of a turn. Strategies, plots, saved chats and reports need nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetPydanticSchema,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+    with_config,
+)
 
 from chatbot.scores import SCORES, VIEWS, Views
 from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
-from chatbot.specificity.levels import LEVELS, MEASURES, Levels
+from chatbot.specificity.levels import LEVELS, MEASURES
 from chatbot.storage.formats import check_format
 from retrieval.base.errors import UserError
 from retrieval.base.numbers import number
@@ -18,6 +27,32 @@ from retrieval.reading.facts import Match
 
 FORMAT = 1
 DAMAGES = ("phrase", "content", "connective", "function")  # each has a plausibility classifier
+
+T = TypeVar("T")
+
+
+def _all_or_none(names: Sequence[str]) -> AfterValidator:
+    def check(found: Mapping[str, T]) -> Mapping[str, T]:
+        if found and not found.keys() >= set(names):
+            raise ValueError(f"it needs all of {', '.join(names)}")
+        return found
+
+    return AfterValidator(check)
+
+
+def _views(logp: Mapping[str, list[float]]) -> Views:
+    if len({len(logp.get(view, ())) for view in VIEWS}) > 1 or not logp.get("hk"):
+        raise ValueError("each view needs a score for each token")
+    return Views(*np.array([logp[view] for view in VIEWS]))
+
+
+# What the annotations ask for is checked when a record is read, since anyone may have written it.
+# A limit on length makes pydantic encode each text, and so refuse half an emoji.
+_checked = with_config(allow_inf_nan=False, str_max_length=2**31)
+_StoredViews = Annotated[
+    dict[str, list[Annotated[float, Field(gt=-1e6, lt=1e6)]]], AfterValidator(_views)
+]
+Level = Annotated[int, Field(ge=1, le=LEVELS)]
 
 
 @dataclass(frozen=True)
@@ -33,18 +68,23 @@ class Thresholds:
 PAPER_THRESHOLDS = Thresholds(5, 14)  # they stand in until a checkpoint is calibrated
 
 
+@_checked
 @dataclass(frozen=True, eq=False)
 class Candidate:
     text: str
     tokens: tuple[str, ...]  # the end token included; a character that spans ids stands at its last
     ids: tuple[int, ...]
-    logp: Views
+    logp: Annotated[Views, GetPydanticSchema(lambda _, schema: schema(_StoredViews))]
     rejected: str | None = None
     origin: str = "sampled"  # or "given", or "fallback"
     # These are empty where the checkpoint, or the release that made the record, had none.
-    measures: Mapping[str, float] = field(default_factory=dict)  # by the names in MEASURES
-    levels: Mapping[str, int] = field(default_factory=dict)  # that the measures fall in
-    plausibilities: Mapping[str, float] = field(default_factory=dict)  # DAMAGES, and the variants
+    measures: Annotated[Mapping[str, float], _all_or_none(MEASURES)] = field(default_factory=dict)
+    # The levels that the measures fall in.
+    levels: Annotated[Mapping[str, Level], _all_or_none(MEASURES)] = field(default_factory=dict)
+    # By the names in DAMAGES, and those of the variants.
+    plausibilities: Annotated[Mapping[str, float], _all_or_none(DAMAGES)] = field(
+        default_factory=dict
+    )
 
     @property
     def specificity(self) -> float | None:
@@ -94,38 +134,21 @@ class Candidate:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Candidate":
-        tokens, ids = tuple(map(_text, data["tokens"])), tuple(map(int, data["ids"]))
-        logp = np.array([data["logp"][view] for view in VIEWS], dtype=float)
-        if not ids or logp.shape != (4, len(ids)) or len(tokens) != len(ids):
-            raise ValueError("a candidate's tokens and scores differ in number")
-        if not (np.abs(logp) < 1e6).all():
-            raise ValueError("a score is not a finite number")
-        rejected, origin = _text_or_none(data["rejected"]), _text(data["origin"])
-        measures = _numbers(data, "measures", MEASURES)
-        levels = {
-            m: int(number(data["levels"][m], "a level", 1, LEVELS))
-            for m in measures
-            if data.get("levels")
-        }
-        chances = _numbers(data, "plausibilities", DAMAGES)
-        return cls(
-            _text(data["text"]),
-            tokens,
-            ids,
-            Views(*logp),
-            rejected,
-            origin,
-            measures,
-            levels,
-            chances,
-        )
+        return _validated(cls, data)
+
+    @model_validator(mode="after")
+    def _lengths_agree(self) -> "Candidate":
+        if not len(self.tokens) == len(self.ids) == len(self.logp.hk):
+            raise ValueError("its tokens and scores differ in number")
+        return self
 
 
+@_checked
 @dataclass(frozen=True, eq=False)
 class Turn:
     model: str
-    seed: int
-    history: tuple[str, ...]
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)]
+    history: Annotated[tuple[str, ...], Field(min_length=1)]
     fact: Match | None
     candidates: tuple[Candidate, ...]
     thresholds: Thresholds
@@ -167,61 +190,30 @@ class Turn:
 
     @classmethod
     def from_json(cls, data: Any) -> "Turn":
-        """Checks every type, since a record may come from a file that anyone wrote."""
-        try:
+        if isinstance(data, Mapping) and "format" in data:
             check_format(data["format"], FORMAT, "turn")
-            candidates = tuple(map(Candidate.from_json, data["candidates"]))
-            last = len(candidates) - 1
-            return cls(
-                model=_text(data["model"]),
-                weights=_text(data.get("weights", "")),
-                seed=int(number(data["seed"], "seed", 0, MAX_SEED)),
-                history=(*map(_text, data["history"][:-1]), _text(data["history"][-1])),
-                fact=None if data["fact"] is None else _match(data["fact"]),
-                candidates=candidates,
-                thresholds=Thresholds(**data["thresholds"]),
-                sampling=_sampling(**data["sampling"]),
-                fact_note=_text(data["fact_note"]),
-                nearest=tuple(map(_match, data["nearest"])),
-                notes=tuple(map(_text, data["notes"])),
-                strategy=_text(data["strategy"]),
-                chosen=int(number(data["chosen"], "chosen", 0, last)),
-                reason=_text(data["reason"]),
-                choices={
-                    k: int(number(v, "a choice", 0, last)) for k, v in data["choices"].items()
-                },
-            )
-        except UserError:
-            raise
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-            raise UserError(f"a turn's record is damaged ({error!r:.80}).") from error
+        return _validated(cls, data)
+
+    @model_validator(mode="after")
+    def _picks_exist(self) -> "Turn":
+        if not {self.chosen, *self.choices.values()} <= set(range(len(self.candidates))):
+            raise ValueError("it picks a candidate that it does not have")
+        return self
 
 
-def _numbers(data: Mapping[str, Any], key: str, needed: Sequence[str]) -> dict[str, float]:
-    """Either none, or at least the needed ones."""
-    found = data.get(key) or {}
-    return {_text(name): number(found[name], key) for name in (*needed, *found) if found}
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def _sampling(levels: Mapping[str, int] | None = None, **settings: Any) -> Sampling:
-    return Sampling(**settings, levels=Levels(**levels or {}))
+def _validated(kind: type[T], data: object) -> T:
+    try:
+        record: T = _adapter(kind).validate_python(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the whole"
+        cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise UserError(f"a turn's record is damaged ({place:.60}: {cause}).") from error
+    return record
 
 
 def _total(values: np.ndarray) -> float:
     return round(float(values.sum()), 6)
-
-
-def _match(data: Mapping[str, Any]) -> Match:
-    relevance = None if data["relevance"] is None else number(data["relevance"], "relevance")
-    return Match(_text(data["text"]), _text_or_none(data["source"]), relevance)
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError("text is expected")
-    value.encode()  # half an emoji could be neither stored nor sent
-    return value
-
-
-def _text_or_none(value: object) -> str | None:
-    return None if value is None else _text(value)

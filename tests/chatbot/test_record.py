@@ -33,6 +33,20 @@ def test_a_record_survives_json(message, fact, pieces, pmi):
         {"history": [3]},
         {"fact": "text"},
         {"seed": "x"},
+        {"choices": {"max-pmi": -1}},
+        {"history": ["half an emoji \ud83d"]},
+        {"fact": {"text": "half an emoji \ud83d"}},
+        {"fact": {"text": "A fact.", "relevance": float("nan")}},
+        {"sampling": {"candidates": 101}},
+        *(
+            {"candidates": [candidate().to_json() | damage]}
+            for damage in (
+                {"ids": [1]},
+                {"logp": {"hk": [0, 0, 0]}},
+                {"logp": dict.fromkeys(("hk", "h", "k", "none"), [0, 0, float("inf")])},
+                {"plausibilities": {"phrase": 0.5}},
+            )
+        ),
     ],
 )
 def test_a_damaged_record_is_refused(damage):
