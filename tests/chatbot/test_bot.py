@@ -36,7 +36,8 @@ def test_a_word_depends_on_the_part_that_holds_it(bot):
     found = explain(bot.maker, turn, turn.candidates[0], 6)
     assert found.word == " trombone!"
     assert "trombone" in max(found.parts, key=lambda part: part.loss).text
-    assert found.alternatives["h"][0][0].strip() in "trombone"
+    likeliest = found.alternatives["h"][0][0].strip()
+    assert likeliest and "trombone".startswith(likeliest)
 
 
 @pytest.mark.parametrize("line", (CASES / "awkward.jsonl").read_text(encoding="utf-8").splitlines())
