@@ -60,7 +60,7 @@ class Visitor:
         self._http.post("/gradio_api/run/predict", json=body).raise_for_status()
 
     def check(self, folder):
-        turns = Store(Path(folder, "chats.sqlite")).turns(self.id)
+        turns = Store(Path(folder, "chats.sqlite")).read(self.id).turns
         assert [turn.history[-1] for turn in turns] == self.said, "a chat is not as it was typed"
 
     def _body(self, trigger, **values):

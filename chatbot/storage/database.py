@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,10 @@ from retrieval.base.errors import UserError
 
 
 class Database:
-    def __init__(self, path: Path, schema: str, version: int) -> None:
+    def __init__(
+        self, path: Path, schema: str, version: int, migrations: Sequence[str] = ()
+    ) -> None:
+        """`schema` makes a new file. The first of `migrations` leads from format 1 to 2."""
         self._path, self._lock = path, threading.Lock()
         if not path.parent.is_dir() or path.is_dir():
             raise UserError(
@@ -24,6 +27,11 @@ class Database:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone() and not found:
                 db.executescript(f"BEGIN; {schema} PRAGMA user_version = {version}; COMMIT;")
                 found = version
+            while 1 <= found <= len(migrations):
+                script, found = migrations[found - 1], found + 1
+                db.executescript(
+                    f"BEGIN IMMEDIATE; {script} PRAGMA user_version = {found}; COMMIT;"
+                )
         check_format(found, version, f"database, {path.name},")
 
     @contextmanager

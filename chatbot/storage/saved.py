@@ -1,8 +1,10 @@
 """A chat as one JSON file, with every score."""
 
+import codecs
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from chatbot.limits import MAX_CANDIDATES, MAX_REPLY_TOKENS, MAX_SAVED_CHAT_BYTES
 from chatbot.record import Turn
@@ -10,43 +12,96 @@ from chatbot.request import parse_fact, parse_history, parse_text
 from chatbot.selection import known_strategy
 from chatbot.storage.formats import check_format
 from retrieval.base.errors import UserError, prefixed
-from retrieval.base.files import parse_object, read_text
 from retrieval.base.paths import ASSETS
 from retrieval.base.records import read_records
 
 FORMAT = 1
 KIND = "pcmi-chat"
 GALLERY = ASSETS / "gallery.json"
+HEAD, TAIL = f'{{"kind":"{KIND}","format":{FORMAT},"turns":['.encode(), b"]}\n"
+REMEDY = "Choose a file that Save chat wrote."
+SEEMS = {  # by how a file starts; the first that fits counts
+    b'{"kind"': "a saved chat that was cut short or altered",
+    b'{"format"': "the output of `pcmi-chat reply`",
+    b"{": "JSON of another kind",
+    b"[": "JSON of another kind",
+    b"<": "a web page, such as an export",
+    b"PK\x03\x04": "a workbook, a document or a zip file",
+    b"%PDF": "a PDF",
+    b"": "text or a table",
+}
+
+_dumped: WeakKeyDictionary[Turn, bytes] = WeakKeyDictionary()  # each change measures its chat
+
+
+def dump_turn(turn: Turn) -> bytes:
+    if turn not in _dumped:
+        text = json.dumps(turn.to_json(), ensure_ascii=False, separators=(",", ":"))
+        _dumped[turn] = text.encode()
+    return _dumped[turn]
 
 
 def dump_chat(turns: Sequence[Turn]) -> str:
-    chat = {"kind": KIND, "format": FORMAT, "turns": [turn.to_json() for turn in turns]}
-    return json.dumps(chat, ensure_ascii=False, separators=(",", ":")) + "\n"
+    return (HEAD + b",".join(map(dump_turn, turns)) + TAIL).decode()
+
+
+def saved_bytes(turns: Sequence[Turn]) -> int:
+    return len(HEAD + TAIL) + sum(len(dump_turn(turn)) + 1 for turn in turns)
+
+
+def parse_turn(data: object) -> Turn:
+    turn = Turn.from_json(data)
+    for name in (turn.strategy, *turn.choices):
+        known_strategy(name)
+    return turn
 
 
 def load_chat(path: Path) -> list[Turn]:
     with prefixed(f"{path.name} does not open as a saved chat: "):
         if path.stat().st_size > MAX_SAVED_CHAT_BYTES:
-            raise UserError(f"it is over {MAX_SAVED_CHAT_BYTES // 10**6} MB.")
-        chat = parse_object(read_text(path))
-        if chat.get("kind") != KIND or not isinstance(chat.get("turns"), list):
-            raise UserError("it has no turns. Choose a file that Save chat wrote.")
-        check_format(chat.get("format"), FORMAT, "chat")
-        turns = [Turn.from_json(turn) for turn in chat["turns"]]
-        for turn in turns:
-            for name in (turn.strategy, *turn.choices):
-                known_strategy(name)
-            if len(turn.candidates) > MAX_CANDIDATES + 1:  # the fallback comes on top
-                raise UserError(f"a turn has over {MAX_CANDIDATES} candidates.")
-            if any(len(candidate.ids) > MAX_REPLY_TOKENS for candidate in turn.candidates):
-                raise UserError(f"a reply has over {MAX_REPLY_TOKENS} tokens.")
-            parse_history(turn.history)
-            parse_text(turn.reply, "reply")
-            for match in filter(None, (turn.fact, *turn.nearest)):
-                parse_fact(match.text)
+            raise UserError(f"it is over {MAX_SAVED_CHAT_BYTES // 10**6} MB. {REMEDY}")
+        turns: list[Turn] = []
+        for record in _records(path.read_bytes().removeprefix(codecs.BOM_UTF8).strip()):
+            try:
+                turns.append(_within_limits(parse_turn(record)))
+            except UserError as error:
+                place = f"turn {len(turns) + 1}"
+                raise UserError(f"{place} is damaged, or from a later release. {REMEDY}") from error
     return turns
 
 
 def read_turns(path: Path) -> list[Turn]:
     """The output of `pcmi-chat reply`."""
     return read_records(path, Turn.from_json)
+
+
+def _records(data: bytes) -> list[object]:
+    if not data:
+        raise UserError(f"it is empty. {REMEDY}")
+    seems = next(kind for start, kind in SEEMS.items() if data.startswith(start))
+    try:
+        # With a hook in Python, other threads get to run during a long parse.
+        chat = json.loads(data.decode("utf-8"), object_hook=lambda found: found)
+    except UnicodeDecodeError as error:
+        raise UserError(f"it is not UTF-8, and seems to be {seems}. {REMEDY}") from error
+    except (ValueError, RecursionError):
+        chat = None
+    if not isinstance(chat, dict) or chat.get("kind") != KIND:
+        raise UserError(f"it seems to be {seems}. {REMEDY}")
+    check_format(chat.get("format"), FORMAT, "chat")
+    records = chat.get("turns")
+    if not isinstance(records, list) or not records:
+        raise UserError(f"it has no turns. {REMEDY}")
+    return records
+
+
+def _within_limits(turn: Turn) -> Turn:
+    if len(turn.candidates) > MAX_CANDIDATES + 1:  # the fallback comes on top
+        raise UserError(f"a turn has over {MAX_CANDIDATES} candidates.")
+    if any(len(candidate.ids) > MAX_REPLY_TOKENS for candidate in turn.candidates):
+        raise UserError(f"a reply has over {MAX_REPLY_TOKENS} tokens.")
+    parse_history(turn.history)
+    parse_text(turn.reply, "reply")
+    for match in filter(None, (turn.fact, *turn.nearest)):
+        parse_fact(match.text)
+    return turn

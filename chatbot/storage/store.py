@@ -1,45 +1,136 @@
 """Visitors' chats and uploaded facts in SQLite, so that they outlive a reload or a restart."""
 
 import json
+import secrets
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
 
 from chatbot.record import Turn
 from chatbot.storage.database import Database
+from chatbot.storage.saved import dump_turn, parse_turn
+from retrieval.base.errors import UserError
 from retrieval.reading.facts import Fact
 
-FORMAT = 1
-SCHEMA = """
+FORMAT = 2
+CHATS = "CREATE TABLE IF NOT EXISTS chats (chat TEXT PRIMARY KEY, revision TEXT, touched REAL);"
+SCHEMA = f"""{CHATS}
 CREATE TABLE turns (chat TEXT, position INTEGER, record TEXT, PRIMARY KEY (chat, position));
 CREATE TABLE facts (chat TEXT PRIMARY KEY, name TEXT, facts TEXT);
 """
+MIGRATIONS = [
+    f"""{CHATS}
+    INSERT OR IGNORE INTO chats SELECT chat, hex(randomblob(8)), strftime('%s', 'now')
+    FROM (SELECT chat FROM turns UNION SELECT chat FROM facts);"""
+]
+CHANGED = "the chat had changed. Here it is as it stands now."
+DAY = 86_400  # seconds
+# A fact's text, and its source or the place of an earlier fact that has the same one.
+FACT_PAIRS = TypeAdapter(list[tuple[str, str | int | None]])
+
+
+class Upload(NamedTuple):
+    name: str
+    facts: list[Fact]
+
+
+NO_UPLOAD = Upload("", [])
+
+
+class Stored(NamedTuple):
+    revision: str  # empty for a chat that is not stored
+    turns: list[Turn]
+    upload: Upload
+    damaged: int  # rows that did not read, and are left out
 
 
 class Store:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, SCHEMA, FORMAT)
+        self._database = Database(path, SCHEMA, FORMAT, MIGRATIONS)
 
-    def turns(self, chat: str) -> list[Turn]:
+    def revision(self, chat: str) -> str:
         with self._database.transaction() as db:
-            rows = db.execute("SELECT record FROM turns WHERE chat = ? ORDER BY position", (chat,))
-            return [Turn.from_json(json.loads(record)) for (record,) in rows]
+            row = db.execute("SELECT revision FROM chats WHERE chat = ?", (chat,)).fetchone()
+        return row[0] if row else ""
 
-    def replace_turns(self, chat: str, start: int, turns: Sequence[Turn]) -> None:
-        """Puts `turns` in place of everything from position `start` on."""
-        rows = [(chat, i, json.dumps(turn.to_json())) for i, turn in enumerate(turns, start)]
+    def read(self, chat: str) -> Stored:
+        revision = self.revision(chat)  # first, so that a write in between makes it an old one
+        with self._database.transaction() as db:  # as bytes: one bad one would fail the query
+            records = db.execute(
+                "SELECT CAST(record AS BLOB) FROM turns WHERE chat = ? ORDER BY position", (chat,)
+            ).fetchall()
+            files = db.execute(
+                "SELECT CAST(name AS BLOB), CAST(facts AS BLOB) FROM facts WHERE chat = ?", (chat,)
+            ).fetchall()
+        turns, uploads = [], []
+        for (record,) in records:
+            with suppress(ValueError, TypeError):
+                turns.append(parse_turn(json.loads(record)))
+        for name, pairs in files:
+            with suppress(ValueError, AttributeError, IndexError):
+                uploads.append(Upload(name.decode(), _parse_facts(pairs)))
+        damaged = len(records) + len(files) - len(turns) - len(uploads)
+        return Stored(revision, turns, uploads[0] if uploads else NO_UPLOAD, damaged)
+
+    def write(
+        self,
+        chat: str,
+        revision: str,
+        start: int,
+        turns: Sequence[Turn],
+        upload: Upload | None = None,
+    ) -> str:
+        """Puts `turns` in place of those from `start` on, if the chat is still at `revision`.
+
+        Gives the new revision. With no `upload`, the chat keeps the one that it has.
+        """
+        rows = [(chat, i, dump_turn(turn).decode()) for i, turn in enumerate(turns, start)]
+        new = secrets.token_hex(8)
         with self._database.transaction() as db:
+            db.execute("INSERT OR IGNORE INTO chats VALUES (?, '', 0)", (chat,))
+            moved = db.execute(
+                "UPDATE chats SET revision = ?, touched = ? WHERE chat = ? AND revision = ?",
+                (new, time.time(), chat, revision),
+            )
+            if not moved.rowcount:
+                raise UserError(CHANGED)
             db.execute("DELETE FROM turns WHERE chat = ? AND position >= ?", (chat, start))
             db.executemany("INSERT INTO turns VALUES (?, ?, ?)", rows)
+            if upload is not None:
+                db.execute("DELETE FROM facts WHERE chat = ?", (chat,))
+                if upload.facts:
+                    row = (chat, upload.name, _dump_facts(upload.facts))
+                    db.execute("INSERT INTO facts VALUES (?, ?, ?)", row)
+        return new
 
-    def facts(self, chat: str) -> tuple[str, list[Fact]]:
-        """The uploaded file's name and facts; both are empty if there is none."""
+    def touch(self, chat: str) -> None:
         with self._database.transaction() as db:
-            row = db.execute("SELECT name, facts FROM facts WHERE chat = ?", (chat,)).fetchone()
-        return (row[0], [Fact(*pair) for pair in json.loads(row[1])]) if row else ("", [])
+            db.execute("UPDATE chats SET touched = ? WHERE chat = ?", (time.time(), chat))
 
-    def replace_facts(self, chat: str, name: str, facts: Sequence[Fact]) -> None:
+    def expire(self, days: float) -> int:
+        """Deletes the chats that nobody has opened or changed for so long, and counts them."""
+        old, cutoff = "SELECT chat FROM chats WHERE touched < ?", (time.time() - days * DAY,)
         with self._database.transaction() as db:
-            db.execute("DELETE FROM facts WHERE chat = ?", (chat,))
-            if facts:
-                pairs = json.dumps([(fact.text, fact.source) for fact in facts])
-                db.execute("INSERT INTO facts VALUES (?, ?, ?)", (chat, name, pairs))
+            for table in ("turns", "facts", "chats"):
+                deleted = db.execute(f"DELETE FROM {table} WHERE chat IN ({old})", cutoff)
+        return deleted.rowcount
+
+
+def _dump_facts(facts: Sequence[Fact]) -> str:
+    first: dict[str | None, int] = {}
+    pairs = []
+    for place, fact in enumerate(facts):
+        earlier = first.setdefault(fact.source, place)
+        pairs.append((fact.text, fact.source if earlier == place else earlier))
+    return json.dumps(pairs, ensure_ascii=False)
+
+
+def _parse_facts(pairs: bytes) -> list[Fact]:
+    facts: list[Fact] = []
+    for text, source in FACT_PAIRS.validate_json(pairs):
+        facts.append(Fact(text, facts[source].source if isinstance(source, int) else source))
+    return facts

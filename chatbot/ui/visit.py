@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from chatbot.explain import Explanation
 from chatbot.record import Thresholds, Turn
-from chatbot.storage.store import Store
+from chatbot.storage.store import Store, Upload
 from retrieval.base.errors import UserError
 from retrieval.reading.facts import Fact
 from retrieval.retriever import Retriever
@@ -93,7 +93,7 @@ class Visit:
         same = len(
             list(takewhile(lambda pair: pair[0] is pair[1], zip(self.turns, turns, strict=False)))
         )
-        self.store.replace_turns(self.id, same, turns[same:])
+        self.store.write(self.id, self.store.revision(self.id), same, turns[same:])
         self.turns = list(turns)
 
     def start_from(self, turns: Sequence[Turn]) -> None:
@@ -111,7 +111,9 @@ class Visit:
 
     def set_facts(self, name: str, facts: list[Fact], retriever: Retriever | None = None) -> None:
         if facts is not self.facts:  # as they are when indexed again after a restart
-            self.store.replace_facts(self.id, name, facts)
+            self.store.write(
+                self.id, self.store.revision(self.id), len(self.turns), [], Upload(name, facts)
+            )
         self.facts_name, self.facts, self.retriever = name, facts, retriever
 
 
@@ -128,7 +130,8 @@ class Visits:
             chat = secrets.token_hex(24)
         visit = self._alive.get(chat)
         if visit is None:
-            visit = Visit(chat, self._store, self._store.turns(chat), *self._store.facts(chat))
+            stored = self._store.read(chat)
+            visit = Visit(chat, self._store, stored.turns, *stored.upload)
             self._alive[chat] = visit
         if visit in self._recent:
             self._recent.remove(visit)
