@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HfHubHTTPError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+)
 from transformers.utils.logging import set_tqdm_hook
 
 from retrieval.base.errors import UserError, first_line
@@ -15,39 +20,65 @@ log = logging.getLogger(__name__)
 # Weights come as safetensors alone, and no code is fetched.
 FILES = ["*.json", "*.txt", "*.model", "model*.safetensors"]
 OTHER_FORMATS = ["onnx/*", "openvino/*"]
+# What a model needs, each with the files that can supply it.
+PARTS = {
+    "configuration": ["config.json"],
+    "safetensors weights": ["model*.safetensors"],
+    "tokenizer": ["tokenizer.json", "merges.txt", "vocab.txt", "*.model"],
+}
 
 
 def model_folder(name: str) -> str:
     """A cached model is used without asking the network, so start-up never waits for one."""
     set_tqdm_hook(_quiet)  # here, since every load starts here; downloads keep their bars
     if Path(name).is_dir():
+        if "tokenizer" in _missing(name):  # transformers may make up an empty one
+            raise UserError(f"{name} has no tokenizer. Save the model's tokenizer there too.")
         return name
     try:
         cached = _snapshot(name, local_files_only=True)
-        if any(Path(cached).glob("model*.safetensors")):
+        if not _missing(cached):
             return cached
     except LocalEntryNotFoundError:
         pass
     except HFValidationError as error:
         raise UserError(f"{name} is neither a folder nor a model's hub name. Check it.") from error
+    folder = _download(name)
+    if missing := _missing(folder):  # with no connection, the client gives what is cached
+        raise UserError(
+            f"no {' or '.join(missing)} arrived for {name}. "
+            "Check your connection, and that the model has those files."
+        )
+    return folder
+
+
+def _missing(folder: str) -> list[str]:
+    return [
+        part
+        for part, patterns in PARTS.items()
+        if not any(file.is_file() for pattern in patterns for file in Path(folder).glob(pattern))
+    ]
+
+
+def _download(name: str) -> str:
     log.info("Downloading %s from huggingface.co (first start only)", name)
     try:
-        folder = _snapshot(name, local_files_only=False)
+        return _snapshot(name, local_files_only=False)
+    except GatedRepoError as error:
+        raise UserError(
+            f"{name} is gated. Ask for access at huggingface.co/{name}, "
+            "then log in with `hf auth login`."
+        ) from error
     except HfHubHTTPError as error:
         raise UserError(
-            f"huggingface.co refused {name} ({first_line(error)}). Check the model's name."
+            f"huggingface.co refused {name} ({first_line(error)}). "
+            "Check the model's name; for a private one, log in with `hf auth login`."
         ) from error
     except Exception as error:  # the client lets its transport's own errors through
         raise UserError(
-            f"cannot download {name} from huggingface.co. "
-            "Connect to the internet for the first start, then try again."
+            f"cannot download {name} from huggingface.co ({first_line(error)}). "
+            "Connect to the internet for the first start, or check your proxy, then try again."
         ) from error
-    if not any(Path(folder).glob("model*.safetensors")):
-        raise UserError(
-            f"no safetensors weights arrived for {name}. "
-            "Check your connection, and that the model has them."
-        )
-    return folder
 
 
 def _quiet(bar: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -1,0 +1,47 @@
+from unittest.mock import Mock
+
+import pytest
+from huggingface_hub.errors import GatedRepoError, LocalEntryNotFoundError, RepositoryNotFoundError
+
+from retrieval.base import hub
+from retrieval.base.errors import UserError
+
+
+@pytest.fixture
+def half_cached(tmp_path):
+    for name in ("config.json", "model.safetensors", "tokenizer_config.json"):
+        (tmp_path / name).touch()
+    return tmp_path
+
+
+def test_a_cached_model_gets_its_missing_tokenizer_once(half_cached, monkeypatch):
+    downloads = []
+
+    def snapshot(name, local_files_only, **_):
+        if not local_files_only:
+            downloads.append(name)
+            (half_cached / "tokenizer.json").touch()
+        return str(half_cached)
+
+    monkeypatch.setattr(hub, "snapshot_download", snapshot)
+    assert hub.model_folder("some/model") == hub.model_folder("some/model") == str(half_cached)
+    assert downloads == ["some/model"]
+
+
+def test_a_tokenizer_that_cannot_be_had_is_named(half_cached, monkeypatch):
+    monkeypatch.setattr(hub, "snapshot_download", lambda *_, **__: str(half_cached))
+    with pytest.raises(UserError, match="no tokenizer arrived for some/model"):
+        hub.model_folder("some/model")
+    with pytest.raises(UserError, match="has no tokenizer"):
+        hub.model_folder(str(half_cached))
+
+
+@pytest.mark.parametrize(
+    ("refusal", "advice"),
+    [(GatedRepoError, "is gated.*hf auth login"), (RepositoryNotFoundError, "Check the model's")],
+)
+def test_a_refusal_gets_the_advice_that_fits(monkeypatch, refusal, advice):
+    answers = [LocalEntryNotFoundError("not cached"), refusal("401", response=Mock(headers={}))]
+    monkeypatch.setattr(hub, "snapshot_download", Mock(side_effect=answers))
+    with pytest.raises(UserError, match=advice):
+        hub.model_folder("some/model")
