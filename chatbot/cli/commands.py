@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from chatbot.cli.address import Address, address_options
 from chatbot.cli.console import DEVICES, Parser, emit, run, subcommand
 from chatbot.cli.lines import Lines
+from chatbot.cli.proxies import without_proxies
 from chatbot.cli.study import add_commands
 from chatbot.limits import MAX_TOP
 from chatbot.record import Thresholds
@@ -41,7 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             group(sub)
         return sub
 
-    command(serve, _model_options, _fact_options, address_options)
+    command(serve, _model_options, _fact_options, address_options).add_argument(
+        "--expire", type=int, metavar="DAYS", help="delete chats left alone this long (never)"
+    )
 
     sub = command(reply, _input, _model_options, _fact_options, _selection_options)
     for name, kind, meaning in (
@@ -75,11 +78,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def serve(arguments: Namespace) -> None:
     """Start the web app."""
-    address = Address.checked(arguments.host, arguments.port, arguments.auth, arguments.no_auth)
-    from chatbot.ui.hosting import until_interrupted
-    from chatbot.ui.server import launch
+    if (days := arguments.expire) is not None:
+        number(days, "--expire", 1, 36_500)
+    address = Address.checked(arguments)
+    with without_proxies():
+        from chatbot.ui.hosting import until_interrupted
+        from chatbot.ui.server import launch
 
-    until_interrupted(lambda: launch(lambda: _bot(arguments), address), address)
+    until_interrupted(lambda: launch(lambda: _bot(arguments), address, days), address)
 
 
 def reply(arguments: Namespace) -> int:

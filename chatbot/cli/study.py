@@ -8,6 +8,7 @@ from typing import Any
 
 from chatbot.cli.address import Address, address_options
 from chatbot.cli.console import emit, subcommand
+from chatbot.cli.proxies import without_proxies
 from chatbot.record import Turn
 from chatbot.selection import STRATEGIES
 from chatbot.storage.saved import read_turns
@@ -56,14 +57,15 @@ def pairs(a: Namespace) -> None:
 
 def serve(a: Namespace) -> None:
     """Start the rating page."""
-    address = Address.checked(a.host, a.port, a.auth, a.no_auth)
+    address = Address.checked(a)
     found = [pair for path in a.pairs for pair in read_records(path, Pair.from_json)]
     if not found:
         raise UserError("there are no pairs to rate. Make some with `pcmi-chat study pairs`.")
     study = Study(a.ratings)
     study.add(found)
-    from chatbot.ui.hosting import host, until_interrupted
-    from chatbot.ui.rating import rating_page
+    with without_proxies():
+        from chatbot.ui.hosting import host, until_interrupted
+        from chatbot.ui.rating import rating_page
 
     until_interrupted(lambda: host(rating_page(study), address), address)
 

@@ -8,14 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from starlette.middleware import Middleware
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from chatbot.cli.address import Address
+from chatbot.cli.proxies import without_proxies
 from chatbot.limits import MAX_QUEUE, MAX_SAVED_CHAT_BYTES
+from chatbot.ui import login
 from chatbot.ui.exports import PLOTLY
+from chatbot.ui.origins import OwnOrigin
 from chatbot.ui.panels import PAGE
 from chatbot.ui.theme import page_theme
+from chatbot.ui.upkeep import Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -23,20 +28,28 @@ log = logging.getLogger(__name__)
 def until_interrupted(start: Callable[[], object], address: Address) -> None:
     try:
         start()
-        log.info("Open http://%s:%d", address.host, address.port)
+        log.info("Open %s", address.url)
         threading.Event().wait()
     except KeyboardInterrupt:
         os._exit(130)  # all that is finished is committed, and a running turn is not worth a wait
 
 
-def host(page: Any, address: Address) -> Any:
+@without_proxies()
+def host(page: Any, address: Address, upkeep: Upkeep | None = None) -> Any:
+    """A page with no `upkeep` takes no uploads, since nothing would clear them away."""
+    middleware = [Middleware(OwnOrigin, address)]
+    if address.login:
+        middleware.append(Middleware(login.LoginPage, page.title))
     # Or after each turn, Gradio would sum up all earlier ones for a monitor that is switched off.
     os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
     page.queue(max_size=MAX_QUEUE, api_open=True)  # the quick actions skip the queue
     page.launch(
-        server_name=address.host,
+        server_name=address.url_host,
         server_port=address.port,
         auth=address.login,
+        ssl_certfile=address.certificate,
+        ssl_keyfile=address.key,
+        ssl_verify=False,  # of Gradio's call to itself, by a name that no certificate need hold
         prevent_thread_lock=True,
         quiet=True,
         share=False,
@@ -49,17 +62,24 @@ def host(page: Any, address: Address) -> Any:
         max_file_size=MAX_SAVED_CHAT_BYTES,
         theme=page_theme(),
         css_paths=[PAGE / "layout.css"],
-        head='<link rel="stylesheet" href="pcmi/panels.css">',
+        head='<link rel="stylesheet" href="pcmi/panels.css">'
+        + (login.HEAD if address.login else ""),
         favicon_path=PAGE / "icon.svg",
-        app_kwargs={"routes": _routes()},
+        app_kwargs={
+            "routes": _routes(takes_uploads=bool(upkeep)),
+            "middleware": middleware,
+            "lifespan": upkeep and upkeep.lifespan,
+        },
     )
     return page
 
 
-def _routes() -> list[Route]:
+def _routes(takes_uploads: bool) -> list[Route]:
     """These come before Gradio's, which would hand out uploads and relay other sites' files."""
-    ours = [_route(path) for path in (PLOTLY, PAGE / "panels.css", *PAGE.glob("*.js"))]
-    closed = (f"/gradio_api/{start}{{rest:path}}" for start in ("file=", "file/", "proxy="))
+    ours = [_route(path) for path in (PLOTLY, *PAGE.glob("*.css"), *PAGE.glob("*.js"))]
+    ours.append(Route("/logout", login.log_out, methods=["POST"]))
+    closed = [f"/gradio_api/{start}{{rest:path}}" for start in ("file=", "file/", "proxy=")]
+    closed += ["/logout"] if takes_uploads else ["/logout", "/gradio_api/upload"]
     return ours + [Route(path, Response(status_code=403)) for path in closed]
 
 

@@ -1,6 +1,6 @@
 """Starting the web app."""
 
-import logging
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -10,23 +10,21 @@ from chatbot.storage.saved import GALLERY, load_chat
 from chatbot.storage.store import Store
 from chatbot.ui.hosting import host
 from chatbot.ui.page import build_page
+from chatbot.ui.upkeep import Upkeep
 from chatbot.ui.worker import Worker
-from retrieval.base.errors import first_line
 from retrieval.base.paths import data_folder
 
-log = logging.getLogger(__name__)
 
-
-def launch(make_bot: Callable[[], Chatbot], address: Address) -> Any:
+def launch(
+    make_bot: Callable[[], Chatbot], address: Address, expire_days: float | None = None
+) -> Any:
     store, worker = Store(data_folder() / "chats.sqlite"), Worker()
+    # The owner may name any data folder, and a plain "uploads" there could hold files of theirs.
+    upkeep = Upkeep(data_folder().resolve() / "pcmi-chat-uploads", store, expire_days)
+    upkeep.run()
+    os.environ["GRADIO_TEMP_DIR"] = str(upkeep.uploads)  # its default is shared with other apps
     bot = worker.submit(make_bot).result()
-    page = host(build_page(bot, worker, store, load_chat(GALLERY)), address)
-    worker.submit(lambda: _get_ready(bot))  # while the visitor types; a first turn waits behind it
-    return page
-
-
-def _get_ready(bot: Chatbot) -> None:
-    try:
-        bot.ready()
-    except Exception as error:
-        log.error("Not ready (%s). The first turn will try again.", first_line(error))
+    ready = worker.submit(bot.ready)
+    page = build_page(bot, worker, store, load_chat(GALLERY))
+    ready.result()  # a model that is missing stops the start, and not some visitor's turn
+    return host(page, address, upkeep)

@@ -11,11 +11,23 @@ from chatbot.ui.server import launch
 
 expect.set_options(timeout=30_000)
 
+LOGIN = ("guest", "a password")
+
+
+def free_address(login=None):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return Address("127.0.0.1", free.getsockname()[1], login)
+
+
+def log_in(page, password=LOGIN[1]):
+    page.get_by_label("User name").fill(LOGIN[0])
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Log in").click()
+
 
 class Server:
     def __init__(self, bot, login=None):
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.address = Address("127.0.0.1", free.getsockname()[1], login)
+        self.address = free_address(login)
         self.url, self._bot = f"http://127.0.0.1:{self.address.port}/", bot
         self.blocks = launch(lambda: bot, self.address)
 
