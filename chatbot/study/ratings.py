@@ -84,12 +84,17 @@ class Study:
         order = random.Random(f"{row[1]} {rater}").sample(SIDES, 2)
         return Showing(pair, Pair.from_json(json.loads(row[0])), tuple(order))
 
-    def rate(self, pair: int, rater: str, choice: str, words: Sequence[int] = ()) -> None:
+    def rate(self, pair: int, rater: str, choice: str, words: Sequence[int] = ()) -> bool:
+        """Whether it was stored. A rater's first rating of a pair stands."""
         with self._database.transaction() as db:
-            db.execute(
-                "INSERT OR IGNORE INTO ratings VALUES (?, ?, ?, ?)",
-                (pair, rater, choice, json.dumps(words)),
-            )
+            row = (pair, rater, choice, json.dumps(words))
+            return db.execute("INSERT OR IGNORE INTO ratings VALUES (?, ?, ?, ?)", row).rowcount > 0
+
+    def rated(self, rater: str) -> int:
+        with self._database.transaction() as db:
+            return db.execute("SELECT count(*) FROM ratings WHERE rater = ?", (rater,)).fetchone()[
+                0
+            ]
 
     def ratings(self) -> list[Rating]:
         query = """SELECT experiment, name, rater, choice, words, record

@@ -10,7 +10,8 @@ from chatbot.study.ratings import Showing, Study
 from chatbot.ui.panels import render
 from retrieval.base.errors import UserError
 
-ANSWERS = ("A", "B", "Both make no sense")
+LETTERS = ("A", "B")
+ANSWERS = (*LETTERS, "Both make no sense")
 MAX_NAME = 80
 
 
@@ -28,57 +29,84 @@ def rating_page(study: Study) -> Any:
         pair = gr.Number(visible=False, precision=0)
         with gr.Column(visible=False) as form:
             answer = gr.Radio(ANSWERS, label="Your choice", elem_id="answer")
-            words = gr.CheckboxGroup(
-                label="Mark the words that acknowledge", visible=False, elem_id="marks"
-            )
+            # Each reply has its own words, so no mark can pass to the other. CSS shows one set.
+            words = {
+                letter: gr.CheckboxGroup(
+                    label=f"Mark the words of {letter} that acknowledge",
+                    elem_id=f"marks-{letter}",
+                    elem_classes="marks",
+                )
+                for letter in LETTERS
+            }
             submit = gr.Button("Next", variant="primary")
         notice = gr.HTML(apply_default_css=False)
+        leave = gr.Button("Change name", size="sm", visible=False)
 
-        def show_next(rater: str) -> dict[Any, Any]:
-            waiting = study.waiting(_rater(rater))
-            showing = study.showing(waiting[0], _rater(rater)) if waiting else None
+        def ask_name() -> dict[Any, Any]:
             return {
+                door: gr.Row(visible=True),
+                shown: "",
+                form: gr.Column(visible=False),
+                leave: gr.Button(visible=False),
+            }
+
+        def show_next(typed: str) -> dict[Any, Any]:
+            rater = _rater(typed)
+            waiting = study.waiting(rater)
+            showing = study.showing(waiting[0], rater) if waiting else None
+            progress = {"rater": rater, "done": study.rated(rater), "left": len(waiting)}
+            updates = {
                 door: gr.Row(visible=False),
-                shown: render("rating", showing=showing, left=len(waiting), questions=QUESTIONS),
+                name: typed,  # the sides' order follows from it, so later keystrokes must not count
+                shown: render("rating", showing=showing, questions=QUESTIONS, **progress),
                 pair: showing and showing.id,
                 form: gr.Column(visible=bool(showing)),
                 answer: None,
-                words: gr.CheckboxGroup(value=[], visible=False),
+                leave: gr.Button(visible=True),
             }
+            for letter, group in words.items():
+                options = _markable(showing, letter) if showing else []
+                updates[group] = gr.CheckboxGroup(options, value=[], visible=bool(options))
+            return updates
 
-        def offer_words(rater: str, number: int, picked: str | None) -> dict[Any, Any]:
-            options = _markable(study.showing(number, _rater(rater)), picked)
-            return {words: gr.CheckboxGroup(options, value=[], visible=bool(options))}
-
-        def rate(rater: str, number: int, picked: str | None, marked: list[int]) -> dict[Any, Any]:
-            showing = study.showing(number, _rater(rater))
+        def rate(typed: str, number: int, picked: str, *marks: list[int]) -> dict[Any, Any]:
+            rater = _rater(typed)
+            showing = study.showing(number, rater)
             if picked not in ANSWERS:
                 raise UserError("Choose A, B or neither first.")
-            markable = [index for _, index in _markable(showing, picked) if index in marked]
-            if _markable(showing, picked) and not markable:
+            side, markable = ANSWERS.index(picked), _markable(showing, picked)
+            marked = [index for _, index in markable if index in marks[side]]
+            if markable and not marked:
                 raise UserError("Mark at least one word first.")
-            study.rate(
-                number, _rater(rater), (*showing.order, "neither")[ANSWERS.index(picked)], markable
-            )
-            return show_next(rater)
+            if study.rate(number, rater, (*showing.order, "neither")[side], marked):
+                return show_next(typed)
+            return show_next(typed) | {
+                notice: _error(
+                    f"That rating was not stored: “{rater}” had rated the pair already. "
+                    "If that was someone else, press Change name."
+                )
+            }
 
         def on(triggers: list[Any], action: Any, inputs: list[Any]) -> None:
             def handle(*values: Any) -> dict[Any, Any]:
                 try:
                     return {notice: "", **action(*values)}
                 except UserError as error:
-                    text = render("notice", text=error, kind="error")
-                    return {notice: f'<div class="pcmi">{text}</div>'}
+                    return {notice: _error(str(error))}
 
-            outputs = [door, shown, pair, form, answer, words, notice]
+            outputs = [door, name, shown, pair, form, answer, *words.values(), notice, leave]
             # Gradio checks a value against the choices in its own memory, which a restart empties.
             options = {"preprocess": False, "queue": False, "show_progress": "hidden"}
             gr.on(triggers, handle, inputs, outputs, api_visibility="private", **options)
 
         on([name.submit, start.click], show_next, [name])
-        on([answer.input], offer_words, [name, pair, answer])
-        on([submit.click], rate, [name, pair, answer, words])
+        on([submit.click], rate, [name, pair, answer, *words.values()])
+        on([leave.click], ask_name, [])
     return page
+
+
+def _error(text: str) -> str:
+    return f'<div class="pcmi">{render("notice", text=text, kind="error")}</div>'
 
 
 def _rater(name: str) -> str:
@@ -87,8 +115,8 @@ def _rater(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def _markable(showing: Showing, picked: str | None) -> list[tuple[str, int]]:
-    if showing.pair.question != "acknowledgement" or picked not in ANSWERS[:2]:
+def _markable(showing: Showing, picked: str) -> list[tuple[str, int]]:
+    if showing.pair.question != "acknowledgement" or picked not in LETTERS:
         return []
     chosen = getattr(showing.pair, showing.order[ANSWERS.index(picked)])
     return [
