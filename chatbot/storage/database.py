@@ -16,11 +16,13 @@ class Database:
     ) -> None:
         """`schema` makes a new file. The first of `migrations` leads from format 1 to 2."""
         self._path, self._lock = path, threading.Lock()
-        if not path.parent.is_dir() or path.is_dir():
+        try:
+            self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
+        except sqlite3.OperationalError as error:
             raise UserError(
-                f"cannot make a database at {path}. Give a file in a folder that exists."
-            )
-        self._db = sqlite3.connect(path, timeout=30, check_same_thread=False)
+                f"cannot make a database at {path}. "
+                "Give a file in a folder that exists, and that you can write to."
+            ) from error
         with self.transaction() as db:
             db.execute("PRAGMA secure_delete = ON")  # deleted text does not linger in the file
             (found,) = db.execute("PRAGMA user_version").fetchone()
