@@ -42,7 +42,7 @@ def host(page: Any, address: Address, upkeep: Upkeep | None = None) -> Any:
         middleware.append(Middleware(login.LoginPage, page.title))
     # Or after each turn, Gradio would sum up all earlier ones for a monitor that is switched off.
     os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
-    page.queue(max_size=MAX_QUEUE, api_open=True)  # the quick actions skip the queue
+    page.queue(api_open=True)  # the quick actions skip the queue
     page.launch(
         server_name=address.url_host,
         server_port=address.port,
@@ -50,6 +50,7 @@ def host(page: Any, address: Address, upkeep: Upkeep | None = None) -> Any:
         ssl_certfile=address.certificate,
         ssl_keyfile=address.key,
         ssl_verify=False,  # of Gradio's call to itself, by a name that no certificate need hold
+        max_threads=2 * MAX_QUEUE,  # so that all wait in our queue, which also does the refusing
         prevent_thread_lock=True,
         quiet=True,
         share=False,
