@@ -44,7 +44,8 @@ class Visitor:
         }
 
     def say(self, message, leave_early=False):
-        body = self._body(("send", "click"), message=message)
+        body = self._body(("panel-bus", "submit"))
+        body["event_data"] = {"action": "send", "text": message}
         self._http.post("/gradio_api/queue/join", json=body).raise_for_status()
         session = {"session_hash": body["session_hash"]}
         with self._http.stream("GET", "/gradio_api/queue/data", params=session) as stream:
@@ -57,7 +58,12 @@ class Visitor:
 
     def swap(self, strategy):
         body = self._body(("strategy", "input"), strategy=strategy)
-        self._http.post("/gradio_api/run/predict", json=body).raise_for_status()
+        answer = self._http.post("/gradio_api/run/predict", json=body).raise_for_status().json()
+        outputs = self._handlers["strategy", "input"]["outputs"]
+        names = [self._props[part].get("elem_id") for part in outputs]
+        self.settings = self.settings | {
+            "panel-revision": answer["data"][names.index("panel-revision")]
+        }
 
     def check(self, folder):
         turns = Store(Path(folder, "chats.sqlite")).read(self.id).turns

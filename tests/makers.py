@@ -30,6 +30,13 @@ def turn(*candidates, message="I ran a marathon", fact="Marathons are long.", so
     return select(Turn("model", 7, (message,), match, pool, Thresholds(5, 14), nearest=nearest))
 
 
+def swap_turn(message="I ran a marathon"):
+    scores = {"Listens": (87, 14), "Recites": (150, 4), "Third": (40, 20), "Fourth": (30, 1)}
+    return turn(
+        *(candidate(*pair, tokens=(word,)) for word, pair in scores.items()), message=message
+    )
+
+
 def tiny_model(folder, kind):
     import torch
     import transformers

@@ -1,27 +1,31 @@
 """What a visitor can do without the model. Each action changes the visit, and may say more."""
 
 import asyncio
-import secrets
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Awaitable, Callable
 
-from chatbot.limits import MAX_SAVED_CHAT_BYTES
 from chatbot.record import Thresholds, Turn
-from chatbot.selection import STRATEGIES, known_strategy, select
+from chatbot.selection import STRATEGIES, known_strategy
 from chatbot.settings import Sampling
-from chatbot.specificity.levels import MEASURES, SPECIFICITY, Levels
-from chatbot.storage.saved import dump_chat
+from chatbot.specificity.levels import SPECIFICITY
+from chatbot.storage.saved import dump_chat, load_chat, saved_bytes
+from chatbot.storage.store import NO_UPLOAD
+from chatbot.ui.controls import dials, sampling_controls
+from chatbot.ui.event import Event, Updates, news
 from chatbot.ui.exports import chat_html, pool_csv
-from chatbot.ui.panels import render
-from chatbot.ui.visit import Focus, Picking, Visit
+from chatbot.ui.picking import (
+    Picking,
+    by_hand,
+    by_strategy,
+    default_thresholds,
+    is_own,
+    repicked,
+    with_removed,
+)
+from chatbot.ui.uploads import received
+from chatbot.ui.visit import Exhibit, Focus
 from retrieval.base.errors import UserError
-from retrieval.base.numbers import number
 
-Updates = dict[str, Any]  # new values, by the name of a component
-CHANGED = "the chat had changed. Here it is as it stands now."
-STOPPED = "Stopped."
-SINGLE_SETTINGS = tuple(name for name in vars(Sampling()) if name != "levels")
+Action = Callable[[Event], Updates | Awaitable[Updates] | None]
 DISPLAY_CHOICES = {
     "unit": ("tokens", "words"),
     "axis": ("pmi", "pcmi_k"),
@@ -30,83 +34,62 @@ DISPLAY_CHOICES = {
 }
 
 
-@dataclass(frozen=True)
-class Event:
-    """A visitor's action, with their controls as they stood."""
-
-    visit: Visit
-    values: Mapping[str, Any]  # of the components, and then of the element that was clicked
-    gallery: Sequence[Turn]
-
-    @property
-    def picking(self) -> Picking:
-        thresholds = Thresholds(self.values["low"], self.values["high"])
-        return Picking(known_strategy(self.values["strategy"]), thresholds)
-
-    def updated(self, values: Updates) -> "Event":
-        return replace(self, values={**self.values, **values})
-
-    def check_current(self) -> None:
-        """An action that replaces turns must come from a tab that shows them."""
-        if self.values["revision"] != self.visit.revision:
-            raise UserError(CHANGED)
-
-    @property
-    def sampling(self) -> Sampling:
-        levels = Levels(*(self.values[name] or None for name in MEASURES))
-        return Sampling(**{name: self.values[name] for name in SINGLE_SETTINGS}, levels=levels)
-
-    def index(self, name: str, among: Sequence[object]) -> int:
-        """A place in a list. Another tab may have shortened the list since it was drawn."""
-        try:
-            return int(number(self.values.get(name), name, 0, len(among) - 1))
-        except UserError as error:
-            raise UserError(CHANGED) from error
+def arrive(event: Event) -> Updates:
+    """The controls take up where the chat left off."""
+    chat = event.visit.chat
+    chat.touch()
+    return sampling_controls(chat.turns[-1].sampling) if chat.turns else {}
 
 
-def controls(source: Turn | Picking) -> Updates:
-    return {"strategy": source.strategy, **vars(source.thresholds)}
+def swap(event: Event) -> None:
+    """Only a strategy that is chosen with the latest reply in view overrules a pick by hand."""
+    visit = event.visit
+    picking = visit.controls._replace(strategy=known_strategy(event.values["strategy"]))
+    if visit.position == len(visit.shown) - 1:
+        _repick(event, picking, lambda turn: by_strategy(turn, *picking))
+    else:
+        _repick(event, picking, lambda turn: repicked(turn, picking))
 
 
-def sampling_controls(sampling: Sampling) -> Updates:
-    return {name: getattr(sampling, name) for name in SINGLE_SETTINGS} | dials(sampling.levels)
+def set_thresholds(event: Event) -> None:
+    low, high = event.values["low"], event.values["high"]
+    if low is not None and high is not None:  # None while a number is half typed
+        picking = event.visit.controls._replace(thresholds=Thresholds(low, high))
+        _repick(event, picking, lambda turn: repicked(turn, picking))
 
 
-def dials(levels: Levels) -> Updates:
-    """A slider stands at 0 for "unset". Specificity shows a level that its two dials share."""
-    shared = levels.linguistic if levels.linguistic == levels.frequency else None
-    return {name: level or 0 for name, level in (vars(levels) | {"specificity": shared}).items()}
+def reset(event: Event, sampling: Sampling) -> Updates:
+    picking = event.visit.controls._replace(thresholds=None)
+
+    def restored(turn: Turn) -> Turn:
+        return repicked(turn, picking._replace(thresholds=default_thresholds(event.bot, turn)))
+
+    _repick(event, picking, restored)
+    return sampling_controls(sampling) | {"seed": ""}
+
+
+def _repick(event: Event, picking: Picking, pick: Callable[[Turn], Turn]) -> None:
+    """The latest reply follows the controls. One that is being drafted will, once it is done."""
+    visit = event.visit
+    if visit.exhibit:
+        visit.exhibit = visit.exhibit._replace(picking=picking)
+    else:
+        visit.picking = picking
+    if visit.exhibit or (visit.shown and not visit.pending):
+        event.revise(visit.shown[-1], pick(visit.shown[-1]))
+        turn = visit.inspected
+        now = turn if turn is visit.shown[-1] else by_strategy(turn, *picking)
+        visit.focus = Focus(visit.focus.turn, now.chosen)
+
+
+def switch_method(event: Event) -> Updates:
+    sampling = Sampling(plain=event.values["plain"])
+    return {"temperature": sampling.temperature} | dials(sampling.levels)
 
 
 def turn_dials(event: Event) -> Updates:
     """The Specificity slider moves its two dials."""
     return dict.fromkeys(SPECIFICITY, event.values["specificity"])
-
-
-def news(text: str) -> Updates:
-    return {"notice": render("notice", text=text, kind="news")}
-
-
-def restored(message: str) -> Updates:
-    return {"restore": {"text": message, "once": secrets.token_hex(4)}}
-
-
-def arrive(event: Event) -> Updates:
-    """The controls take up where the chat left off."""
-    if not event.visit.shown:
-        return {}
-    turn = event.visit.shown[-1]
-    return controls(turn) | sampling_controls(turn.sampling)
-
-
-def repick(event: Event) -> None:
-    visit = event.visit
-    if visit.running and not visit.exhibit:
-        visit.running.picking = event.picking
-    elif visit.shown:
-        visit.revise(visit.shown[-1], select(visit.shown[-1], *event.picking))
-        pick = select(visit.inspected, *event.picking).chosen
-        visit.focus = Focus(visit.focus.turn, pick)
 
 
 def inspect(event: Event) -> None:
@@ -119,15 +102,36 @@ def plot(event: Event) -> None:
 
 
 def use(event: Event) -> None:
-    event.check_current()
-    turn = event.visit.inspected
-    if turn is not event.visit.shown[-1]:
-        raise UserError("the chat went on from this reply. Only the latest can change.")
+    turn = _latest(event)
     chosen = event.index("candidate", turn.candidates)
     if not turn.candidates[chosen].text:
         raise UserError("this candidate is empty. Pick another.")
-    event.visit.revise(turn, replace(turn, chosen=chosen, reason="You picked this reply yourself."))
+    event.revise(turn, by_hand(turn, chosen))
     event.visit.focus = Focus()
+
+
+def leave_to_strategy(event: Event) -> None:
+    turn = _latest(event)
+    event.revise(turn, by_strategy(turn, *event.visit.controls))
+    event.visit.focus = Focus()
+
+
+def remove(event: Event) -> None:
+    visit, turn = event.visit, event.visit.inspected
+    index = event.index("candidate", turn.candidates)
+    if not is_own(turn, index):
+        raise UserError("the model wrote this candidate. Only your own can be removed.")
+    if index == turn.chosen:
+        _latest(event)
+    event.revise(turn, with_removed(turn, index))
+    visit.focus = Focus(visit.focus.turn)
+
+
+def _latest(event: Event) -> Turn:
+    event.check_shown()
+    if event.visit.inspected is not event.visit.shown[-1]:
+        raise UserError("the chat went on from this reply. Only the latest can change.")
+    return event.visit.inspected
 
 
 def display(event: Event) -> None:
@@ -137,72 +141,88 @@ def display(event: Event) -> None:
 
 
 def undo(event: Event) -> Updates:
-    turns = event.visit.turns
-    if event.visit.exhibit or not turns:
-        return leave_exhibit(event)
-    event.check_current()
-    event.visit.start_from(turns[:-1])
-    return restored(turns[-1].history[-1])
+    visit, message = event.visit, ""
+    if not visit.exhibit:
+        event.check_shown()
+        message = visit.chat.undo(event.tab)
+        visit.stop()
+    visit.show_latest()
+    return {"restore": message}
 
 
-def clear(event: Event) -> Updates:
-    if event.visit.exhibit:
-        return leave_exhibit(event)
-    event.check_current()
-    event.visit.start_from([])
-    return {}
+def clear(event: Event) -> None:
+    visit = event.visit
+    if not visit.exhibit:
+        event.check_shown()
+        visit.chat.change(event.tab, [], cause="clear")
+        visit.stop()
+    visit.show_latest()
+
+
+async def load(event: Event) -> Updates:
+    visit = event.visit
+    with received(event.values["load"]) as path:
+        try:
+            turns = await asyncio.to_thread(load_chat, path)
+        except UserError as error:
+            raise UserError(f"{error} Your chat is unchanged.") from error
+    await asyncio.to_thread(saved_bytes, turns)  # which spares the event loop the writing of them
+    visit.chat.change(event.tab, turns, cause="load")
+    visit.stop()
+    visit.show_latest()
+    visit.picking = Picking(turns[-1].strategy)
+    return arrive(event) | news(f"Loaded {path.name}.")
 
 
 def exhibit(event: Event) -> Updates:
     turn = event.gallery[event.index("turn", event.gallery)]
-    visit = event.visit
-    visit.exhibit, visit.parked, visit.focus = turn, visit.parked or event.picking, Focus()
-    return {"tab": "compare"} | controls(turn)
+    event.visit.exhibit, event.visit.focus = Exhibit(turn, Picking(turn.strategy)), Focus()
+    return {"tab": "compare"}
 
 
-def leave_exhibit(event: Event) -> Updates:
-    visit, parked = event.visit, event.visit.parked
-    visit.exhibit, visit.parked, visit.focus = None, None, Focus()
-    return controls(parked) if parked else {}
+def leave_exhibit(event: Event) -> None:
+    event.visit.show_latest()
 
 
-def stop(event: Event) -> Updates:
+def stop(event: Event) -> None:
     event.visit.stop()
-    return {"pending": ""} | news(STOPPED)
 
 
 def default_facts(event: Event) -> None:
-    event.visit.set_facts("", [])
+    visit = event.visit
+    visit.chat.set_upload(event.tab, NO_UPLOAD)
+    visit.stop()  # or the turn would list the file's facts
+    visit.retriever = None
 
 
 async def download(event: Event) -> Updates:
-    turn, turns = event.visit.inspected, event.visit.shown
-    kind, updates = event.values.get("value"), {}
+    """The candidates are those in view. The chat is the visitor's own, whatever is in view."""
+    kind, turns = event.values.get("value"), event.visit.chat.turns
     if kind == "csv":
-        name, text = "pcmi-pool.csv", pool_csv(turn)
+        name, text = "pcmi-pool.csv", pool_csv(event.visit.inspected)
+    elif not turns:
+        raise UserError("your chat has no turn yet. Send a message first.")
     elif kind == "html":
         name, text = "pcmi-chat.html", await asyncio.to_thread(chat_html, turns)
     else:
         name, text = "pcmi-chat.json", await asyncio.to_thread(dump_chat, turns)
-        if len(text.encode()) > MAX_SAVED_CHAT_BYTES:
-            limit = MAX_SAVED_CHAT_BYTES // 10**6
-            updates = news(f"Saved whole, but the page loads no chat of over {limit} MB.")
-    return updates | {"download": {"name": name, "text": text, "once": secrets.token_hex(4)}}
+    return {"download": {"name": name, "text": text}}
 
 
-ACTIONS: dict[str, Callable[[Event], Updates | Awaitable[Updates] | None]] = {
+CLICKS: dict[str, Action] = {
     action.__name__: action
     for action in (
-        arrive,
-        repick,
         inspect,
         plot,
         use,
+        leave_to_strategy,
+        remove,
         display,
         undo,
         clear,
         exhibit,
         leave_exhibit,
+        stop,
         default_facts,
         download,
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
+from gradio.context import LocalContext
 
 from chatbot.bot import Chatbot
 from chatbot.record import Turn
@@ -15,8 +16,12 @@ from retrieval.base.errors import UserError
 
 def add_endpoints(bot: Chatbot, worker: Worker) -> None:
     async def run(work: Callable[[], Turn]) -> dict[str, Any]:
+        """Callers have no chat to tell them apart, so each address counts as one visitor."""
+        request = LocalContext.request.get(None)
+        visitor = request.client.host if request else ""
         try:
-            return (await worker.run(work)).to_json()
+            with worker.admit(visitor):
+                return (await worker.run(work, visitor)).to_json()
         except UserError as error:
             raise gr.Error(str(error), print_exception=False) from error
 

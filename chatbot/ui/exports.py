@@ -8,6 +8,7 @@ from chatbot.record import Turn
 from chatbot.scores import SCORES
 from chatbot.storage.spreadsheet import csv_text
 from chatbot.ui.panels import PAGE, render
+from chatbot.ui.picking import is_by_hand, is_own
 
 PLOTLY = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
 FIGURES = (*SCORES, "specificity", "plausibility")
@@ -26,10 +27,14 @@ def offline_page(template: str, **values: object) -> str:
 
 def pool_csv(turn: Turn) -> str:
     rows: list[list[object]] = [
-        ["candidate", "text", *FIGURES, "tokens", "is_reply", "picked_by", "rejected"]
+        ["candidate", "text", *FIGURES, "tokens", "is_reply", "picked_by", "rejected", "written_by"]
     ]
     for i, c in enumerate(turn.candidates):
-        picked_by = " ".join(name for name, index in turn.choices.items() if index == i)
+        pickers = [name for name, index in turn.choices.items() if index == i]
+        picked_by = " ".join(["you"] * (i == turn.chosen and is_by_hand(turn)) + pickers)
+        writer = "you" if is_own(turn, i) else "bot"
         scores = [getattr(c, score) for score in FIGURES]
-        rows.append([i + 1, c.text, *scores, len(c.ids), i == turn.chosen, picked_by, c.rejected])
+        rows.append(
+            [i + 1, c.text, *scores, len(c.ids), i == turn.chosen, picked_by, c.rejected, writer]
+        )
     return csv_text(rows)

@@ -11,6 +11,7 @@ from chatbot.record import Candidate, Turn
 from chatbot.scores import VIEWS, FloatArray
 from chatbot.selection import STRATEGIES, median_pmi, pool_of
 from chatbot.spans import Spans, spans
+from chatbot.ui.picking import without_own
 from chatbot.ui.plot_style import FACT, HISTORY, INK, MUTED, Figure, axis, frame, rule
 
 # A label's angle, its size, and the pixels that keep it clear of the next.
@@ -151,7 +152,7 @@ def pool_scatter(turn: Turn, across: str, selected: int) -> Figure:
     ]
     rules = [rule("y", value, name, HISTORY) for name, value in vars(turn.thresholds).items()]
     if across == "pmi":
-        rules.append(rule("x", median_pmi(pool_of(turn)), "median", MUTED))
+        rules.append(rule("x", median_pmi(pool_of(without_own(turn))), "median", MUTED))
     heights = [*(c.pcmi_h for c in turn.candidates), *vars(turn.thresholds).values()]
     room = max(max(heights) - min(heights), 1) / 12  # the rules' names need three times it above
     layout = frame(left=48, bottom=40, top=30) | {

@@ -11,10 +11,24 @@ from chatbot.selection import STRATEGIES
 from chatbot.settings import DEFAULT_STRATEGY, RANGES, Sampling
 from chatbot.specificity.levels import LEVELS
 from chatbot.ui.panels import render
+from chatbot.ui.picking import default_thresholds
 
 # page.js draws the panels itself: Gradio's redrawing would throw away the live plots.
 SCRIPT = "const page = import(new URL('pcmi/page.js', document.baseURI));"
-SHOW = "const go = () => page.then(p => p.%s(element, props.value)); watch('value', go); go();"
+RECEIVE = """const go = (text = props.value) => page.then(p => p.receive('%s', text));
+go(); watch('value', () => go());"""
+CHANNELS = ("panels", "progress", "notice", "restore", "download", "tab")  # to page.js
+TABS = {
+    "attribution": "Attribution",
+    "pool": "Candidates",
+    "compare": "Compare",
+    "word": "Word",
+    "facts": "Facts",
+    "settings": "Settings",
+    "gallery": "Gallery",
+    "how": "How it works",
+    "save": "Save",
+}
 THRESHOLD_ROOM = 40  # nats, on either side of the calibrated thresholds
 
 
@@ -24,28 +38,17 @@ def build(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
         "id": gr.BrowserState("", storage_key="pcmi-chat", secret="pcmi-chat"),
         "bus": _script("page.then(p => p.listen(trigger));", "bus"),
         "revision": _script("", "revision"),  # of the chat that this tab shows
-        "restore": _script(SHOW % "restore", "restore"),
-        "download": _script(SHOW % "save", "download"),
+        **{name: _script(RECEIVE % name, f"to-{name}") for name in CHANNELS},
     }
-
-    def panel(name: str, value: str = "") -> None:
-        parts[name] = _script(SHOW % "show", name, value)
-
-    panel("header", render("header", model=bot.checkpoint.model, hardware=bot.hardware))
+    _panel("header", render("header", model=bot.checkpoint.model, hardware=bot.hardware))
     with gr.Row(elem_id="columns"):
         with gr.Column(elem_id="talk", scale=4, min_width=320):
             with gr.Column(elem_id="scroll"):
-                panel("chat")
-                panel("pending")
-            panel("notice")
-            with gr.Row(elem_id="compose"):
-                parts["message"] = _box("Your message", "Say something…", "message", autofocus=True)
-                parts["send"] = gr.Button(
-                    "Send", variant="primary", scale=0, min_width=72, elem_id="send"
-                )
-            panel("tools", render("tools"))
+                _panel("chat")
+                _panel("pending")
+            _panel("compose", render("compose"))
         with gr.Column(elem_id="inspector", scale=8, min_width=320):
-            panel("fact")
+            _panel("fact")
             parts["strategy"] = gr.Radio(
                 [(row.label, name) for name, row in STRATEGIES.items()],
                 value=DEFAULT_STRATEGY,
@@ -55,69 +58,64 @@ def build(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
                 elem_classes=[] if bot.maker.heads else ["no-heads"],
             )
             if not bot.maker.heads:
-                panel("no_heads", render("notice", text=NO_HEADS, kind="news"))
-            panel("verdict")
-            with gr.Tabs(elem_id="tabs") as parts["tab"]:
-                with gr.Tab("Attribution", id="attribution"):
-                    panel("attribution")
-                with gr.Tab("Candidates", id="pool"):
-                    panel("pool")
-                    parts |= _pool_controls(bot)
-                with gr.Tab("Compare", id="compare"):
-                    panel("compare")
-                with gr.Tab("Word", id="word"):
-                    panel("word")
-                with gr.Tab("Facts", id="facts"):
-                    panel("facts")
-                    parts |= _fact_controls()
-                with gr.Tab("Settings", id="settings"):
-                    parts |= _level_controls(bool(bot.checkpoint.cuts))
-                    parts |= _sampling_controls()
-                with gr.Tab("Gallery", id="gallery"):
-                    panel("gallery", render("gallery", gallery=gallery))
-                with gr.Tab("How it works", id="how"):
-                    panel("how")
-                with gr.Tab("Save", id="save"):
-                    panel("save", render("save"))
-                    parts["load"] = gr.UploadButton(
-                        "Load a saved chat in place of this one", size="md", elem_id="load"
-                    )
+                _panel("no_heads", render("notice", text=NO_HEADS, kind="news"))
+            _panel("verdict")
+            parts |= _tabs(bot, gallery)
+    return parts
+
+
+def _tabs(bot: Chatbot, gallery: Sequence[Turn]) -> dict[str, Any]:
+    """Plain columns, of which page.js shows one.
+
+    Gradio's Tab and Accordion mount their children on first opening, and a frame later write the
+    first values over them again, and so over whatever was typed meanwhile.
+    """
+    _panel("tabs", render("tabs", tabs=TABS))
+    tab = {name: gr.Column(elem_id=f"tab-{name}", elem_classes="tab", min_width=0) for name in TABS}
+    for name in ("attribution", "pool", "compare", "word", "facts", "how"):
+        with tab[name]:
+            _panel(name)
+    with tab["pool"]:
+        parts = _pool_controls(bot)
+    with tab["facts"]:
+        parts |= _fact_controls()
+    with tab["settings"]:
+        parts |= _level_controls(bool(bot.checkpoint.cuts)) | _sampling_controls()
+    with tab["gallery"]:
+        _panel("gallery", render("gallery", gallery=gallery))
+    with tab["save"]:
+        _panel("save", render("save"))
+        parts["load"] = gr.UploadButton(
+            "Load a saved chat in place of this one", size="md", elem_id="load"
+        )
     return parts
 
 
 def _pool_controls(bot: Chatbot) -> dict[str, Any]:
-    stored = bot.thresholds()
-    least, most = round(stored.low) - THRESHOLD_ROOM, round(stored.high) + THRESHOLD_ROOM
-    with gr.Row(elem_classes="line"):
+    usual = default_thresholds(bot, None)
+    least, most = round(usual.low) - THRESHOLD_ROOM, round(usual.high) + THRESHOLD_ROOM
+    labels = {
+        "low": "Low: swap a pick under this pcmi_h",
+        "high": "High: for one with at least this",
+    }
+    with gr.Row(elem_classes="line", elem_id="own-reply-line"):
         own = _box(
             "A reply of your own", "Write a reply of your own, and see how it scores", "own-reply"
         )
-        score = gr.Button("Score it", scale=0, min_width=100)
-    with gr.Row():
-        low = gr.Slider(
-            least,
-            most,
-            stored.low,
-            step=0.01,
-            label="Low: swap a pick under this pcmi_h",
-            elem_id="low",
-        )
-        high = gr.Slider(
-            least,
-            most,
-            stored.high,
-            step=0.01,
-            label="High: for one with at least this",
-            elem_id="high",
-        )
-    return {"own_reply": own, "score": score, "low": low, "high": high}
+        parts = {"own_reply": own, "score": gr.Button("Score it", scale=0, min_width=100)}
+    with gr.Row(elem_id="thresholds"):
+        for name, value in vars(usual).items():
+            parts[name] = gr.Slider(
+                least, most, value, step=0.01, label=labels[name], buttons=[], elem_id=name
+            )
+    return parts
 
 
 def _fact_controls() -> dict[str, Any]:
-    with gr.Row(elem_classes="line"):
+    with gr.Row(elem_classes="line", elem_id="own-fact-line"):
         own = _box("A fact of your own", "Type a fact of your own", "own-fact")
         tell = gr.Button("Tell this fact", scale=0, min_width=170)
-    with gr.Row(elem_classes="line"):
+    with gr.Row(elem_classes="line", elem_id="upload-line"):
         column = _box(
             "Fact column", "Fact column (only if your file has several of text)", "fact-column"
         )
@@ -137,7 +135,8 @@ def _level_controls(trained: bool) -> dict[str, Any]:
             "specificity", "Specificity", "From 1, general, to 5, detailed. 0 leaves it unset."
         )
     }
-    with gr.Accordion("Advanced: the four dials", open=False, elem_id="dials"):
+    _panel("dials", render("dials"))
+    with gr.Column(elem_id="dials"):
         with gr.Row():
             parts["frequency"] = dial("frequency", "Word frequency", "Higher asks for rarer words.")
             parts["perplexity"] = dial("perplexity", "Perplexity", "Higher is less predictable.")
@@ -173,22 +172,20 @@ def _sampling_controls() -> dict[str, Any]:
     parts["plain"] = gr.Checkbox(
         label="The paper's plain method: temperature 0.9, no guards, no guidance", elem_id="plain"
     )
-    with gr.Row(elem_classes="line"):
+    with gr.Row(elem_classes="line", elem_id="resets"):
         parts["reset"] = gr.Button("Reset to the defaults")
         parts["reset_paper"] = gr.Button("Reset to the paper's values")
     return parts
 
 
-def _box(label: str, placeholder: str, elem_id: str, **options: Any) -> Any:
+def _box(label: str, placeholder: str, elem_id: str) -> Any:
     return gr.Textbox(
-        "",
-        label=label,
-        placeholder=placeholder,
-        container=False,
-        max_lines=5,
-        elem_id=elem_id,
-        **options,
+        "", label=label, placeholder=placeholder, container=False, max_lines=5, elem_id=elem_id
     )
+
+
+def _panel(name: str, html: str = "") -> None:
+    _script(f"page.then(p => p.mount('{name}', element, props.value));", name, html)
 
 
 def _script(code: str, name: str, value: str = "") -> Any:

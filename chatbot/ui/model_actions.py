@@ -1,157 +1,197 @@
 """What a visitor can do that needs the models. The work waits its turn on the worker's thread."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from dataclasses import dataclass, replace
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
-from chatbot.bot import Chatbot
 from chatbot.explain import explain
 from chatbot.limits import MAX_FACT_CHARS, MAX_HISTORY
 from chatbot.record import Turn
 from chatbot.request import parse_text
-from chatbot.selection import select
+from chatbot.selection import known_strategy
 from chatbot.spans import spans
-from chatbot.ui.actions import Event, Updates
-from chatbot.ui.panels import render
-from chatbot.ui.uploads import index_facts
-from chatbot.ui.visit import Focus, Running
+from chatbot.storage.store import CHANGED, Upload
+from chatbot.ui.controls import read_sampling, read_seed
+from chatbot.ui.event import Event, Updates, news
+from chatbot.ui.picking import by_strategy
+from chatbot.ui.uploads import index_facts, received
+from chatbot.ui.visit import Focus, Pending
 from chatbot.ui.worker import Worker
 from retrieval.base.errors import UserError
 from retrieval.ranker import RECENT
 from retrieval.reading.facts import Match
+from retrieval.reading.upload import read_upload
 from retrieval.retriever import Retrieval
 
 FRAME = 0.2  # seconds between two drawings of the drafts; each takes time from the model
 FIRST_FRAME, SLOWEST_FRAME = 0.08, 2.0
+
+T = TypeVar("T")
+Steps = AsyncGenerator[Updates, None]
 
 
 class Stopped(Exception):
     """The visitor no longer wants the turn."""
 
 
-@dataclass(frozen=True)
-class Ask:
-    """A turn to make: after which turns, to what message, and with what fact if that is settled."""
+class Ask(NamedTuple):
+    """A turn to make, as the visitor asked for it. With no message, the latest is made again."""
 
-    before: list[Turn]
-    message: str
-    retrieval: Retrieval | None = None
-    again: bool = False
+    message: str = ""
+    edited: int | None = None  # the turn whose place it takes
+    fact: tuple[Match | None, str] | None = None  # and its note, if the visitor chose it
 
 
-def plan(event: Event) -> Ask:
-    visit, action = event.visit, event.values["action"]
+def read_ask(event: Event) -> Ask:
+    visit, action = event.visit, event.values.get("action", "type_fact")  # a click names its own
     if action == "send":
-        return Ask(
-            visit.turns, parse_text(event.values.get("text", event.values["message"]), "message")
-        )
+        message = parse_text(event.values.get("text"), "message")
+        if visit.exhibit:
+            visit.show_latest()
+        else:  # a restart has forgotten it
+            visit.picking = visit.picking._replace(
+                strategy=known_strategy(event.values["strategy"])
+            )
+        return Ask(message)
     if visit.exhibit:
         raise UserError("this is a recorded turn. Go back to your chat to sample anew.")
-    event.check_current()
+    event.check_shown()
     if action == "edit":
-        before = visit.turns[: event.index("turn", visit.turns)]
-        return Ask(before, parse_text(event.values.get("text"), "message"))
-    inspected = visit.inspected
-    *before, last = visit.turns
+        return Ask(
+            parse_text(event.values.get("text"), "message"), event.index("turn", visit.shown)
+        )
     if action == "retry":
-        fact, note = last.fact, last.fact_note
-    elif inspected is not last:
+        return Ask()
+    if visit.position != len(visit.shown) - 1:
         raise UserError("the chat went on from this reply. Only the latest can change its fact.")
-    elif action == "pick_fact":
-        fact, note = last.nearest[event.index("fact", last.nearest)], "Your pick"
-    elif action == "type_fact":
+    if action == "pick_fact":
+        nearest = visit.inspected.nearest
+        return Ask(fact=(nearest[event.index("fact", nearest)], "Your pick"))
+    if action == "type_fact":
         text = parse_text(event.values["own_fact"], "fact", MAX_FACT_CHARS)
-        fact, note = Match(text), "Typed by you"
-    else:
-        fact, note = None, "You chose no fact."
-    return Ask(before, last.history[-1], Retrieval(fact, "", note, last.nearest), action == "retry")
+        return Ask(fact=(Match(text), "Typed by you"))
+    return Ask(fact=(None, "You chose no fact."))
+
+
+def plan(ask: Ask, turns: list[Turn]) -> tuple[list[Turn], str, Retrieval | None]:
+    """After which turns, to what message, and with what fact if that is settled."""
+    if ask.message:
+        return turns[: ask.edited], ask.message, None
+    if not turns:
+        raise UserError("there is no turn yet. Send a message first.")
+    *before, last = turns
+    fact, note = ask.fact or (last.fact, last.fact_note)
+    return before, last.history[-1], Retrieval(fact, "", note, last.nearest)
 
 
 class ModelActions:
-    def __init__(self, bot: Chatbot, worker: Worker) -> None:
-        self._bot, self._worker = bot, worker
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
 
-    async def turn(self, event: Event, ask: Ask) -> AsyncGenerator[str, None]:
-        """Gives the drafts as they grow, and then commits the turn."""
-        visit, sampling = event.visit, event.sampling
-        seed = None if ask.again else _seed(event.values["seed"])
-        history = [text for turn in ask.before for text in (turn.history[-1], turn.reply)]
-        history = [*history[2 - MAX_HISTORY :], ask.message]
-        told = [turn.fact.text for turn in ask.before if turn.fact]
-        running = Running(event.picking)
-        stop = running.stop
-        drafts: list[str] = []
+    async def turn(self, event: Event) -> Steps:
+        """Waits for the visitor's earlier turns, takes a step for each frame, and commits."""
+        visit, key, answered = event.visit, str(event.values.get("key", ""))[:32], False
+        pending = Pending(event.tab, key, "")
+        try:
+            ask = read_ask(event)
+            pending.message = ask.message
+            with self._worker.admit(visit.chat.id):
+                visit.pending.append(pending)
+                async with aclosing(self._frames(event, ask, pending)) as frames:
+                    async for _ in frames:
+                        yield {}
+                        if pending.stop.is_set():
+                            raise Stopped
+            answered = True
+        finally:  # also when the tab has closed
+            pending.stop.set()
+            visit.outcomes.append((key, answered))
+            if pending in visit.pending:
+                visit.pending.remove(pending)
 
-        def watch(texts: list[str]) -> None:
-            if stop.is_set():
+    async def _frames(self, event: Event, ask: Ask, pending: Pending) -> AsyncGenerator[None, None]:
+        visit, bot, sampling = event.visit, event.bot, read_sampling(event.values)
+        seed = read_seed(event.values["seed"]) if ask.message or ask.fact else None
+        while pending in visit.pending[1:]:
+            yield
+            await asyncio.sleep(min(FRAME * len(visit.pending), SLOWEST_FRAME))
+        chat = visit.chat
+        if chat.upload.facts and not visit.retriever:  # after a restart
+            async for pending.status in index_facts(event, chat.upload, self._worker):
+                yield
+        before, pending.message, retrieval = plan(ask, chat.turns)
+        history = [text for turn in before for text in (turn.history[-1], turn.reply)]
+        history = [*history[2 - MAX_HISTORY :], pending.message]
+        told, retriever = [turn.fact.text for turn in before if turn.fact], visit.retriever
+
+        def watch(drafts: list[str]) -> None:
+            if pending.stop.is_set():
                 raise Stopped
-            drafts[:] = texts
+            pending.drafts = drafts
 
         def work() -> Turn:
-            bot = self._bot
-            settled = ask.retrieval and replace(ask.retrieval, kind=bot.retriever.kind(history))
-            request = bot.request(history, settled, seed=seed, told=told, retriever=visit.retriever)
+            settled = retrieval and replace(retrieval, kind=bot.retriever.kind(history))
+            request = bot.request(history, settled, seed=seed, told=told, retriever=retriever)
             return bot.answer([request], sampling=sampling, watcher=watch)[0]
 
-        visit.stop()  # a turn that another tab started
-        visit.running, future = running, None
+        future = self._worker.submit(work, chat.id)
+        finished = asyncio.wrap_future(future)
+        finished.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
-            if visit.facts and not visit.retriever:  # after a restart
-                steps = index_facts(visit, visit.facts_name, visit.facts, self._bot, self._worker)
-                async for status in steps:
-                    watch([])
-                    yield status
-            future = self._worker.submit(work)
-            finished = asyncio.wrap_future(future)
-            finished.add_done_callback(lambda done: done.cancelled() or done.exception())
-            shown = None
-            while not (future.done() or stop.is_set()):
+            while not future.done():
                 ahead = self._worker.ahead_of(future)
-                frame = render("pending", message=ask.message, drafts=list(drafts), ahead=ahead)
-                if frame != shown:
-                    yield (shown := frame)
+                pending.status = _status(ahead, len(pending.drafts))
+                yield
                 # Far back in the queue, frames are rare: a crowd's would starve the model.
-                pause = min(FRAME * (ahead + 1), SLOWEST_FRAME) if drafts or ahead else FIRST_FRAME
-                await asyncio.wait([finished], timeout=pause)
-            if stop.is_set():
-                raise Stopped
-            # The chat holds the whole history already, so each turn keeps only its last part.
-            turn = select(future.result(), *running.picking)
-            visit.set_turns([*ask.before, replace(turn, history=turn.history[-RECENT:])])
-            if not visit.exhibit:  # one opened meanwhile stays, with its own controls
-                visit.focus = Focus()
-        finally:  # also when the tab has closed
-            if visit.running is running:
-                visit.stop()
-            if future:
-                future.cancel()
+                pause = FRAME * (ahead + 1) if pending.drafts or ahead else FIRST_FRAME
+                await asyncio.wait([finished], timeout=min(pause, SLOWEST_FRAME))
+        finally:
+            future.cancel()
+        if pending.stop.is_set():
+            raise Stopped
+        turn = by_strategy(future.result(), *visit.picking)
+        # The chat holds the whole history already, so each turn keeps only its last part.
+        turns = [*before, replace(turn, history=turn.history[-RECENT:])]
+        chat.change(event.tab, turns, cause="" if ask.edited is None else "edit")
+        if not visit.exhibit:  # one opened meanwhile stays, with its own controls
+            visit.focus = Focus()
+
+    async def upload_facts(self, event: Event) -> Steps:
+        with received(event.values["upload"]) as path, self._worker.admit(event.visit.chat.id):
+            file = await asyncio.to_thread(read_upload, path, event.values["fact_column"])
+            async for status in index_facts(event, Upload(file.name, file.facts), self._worker):
+                yield news(status)
+        yield news(file.summary())
 
     async def word(self, event: Event) -> Updates:
         visit = event.visit
-        position = event.index("turn", visit.shown)
-        turn = visit.shown[position]
+        turn = visit.shown[event.index("turn", visit.shown)]
         index = event.index("candidate", turn.candidates)
         candidate = turn.candidates[index]
         word = event.index("word", spans(candidate, by_word=True).texts)
-        found = await self._worker.run(lambda: explain(self._bot.maker, turn, candidate, word))
-        if turn in visit.shown:
-            visit.focus = Focus(visit.shown.index(turn), index, found)
+        found = await self._run(event, lambda: explain(event.bot.maker, turn, candidate, word))
+        if turn not in visit.shown:
+            raise UserError(CHANGED)
+        visit.focus = Focus(visit.shown.index(turn), index, found)
         return {"tab": "word"}
 
     async def own_reply(self, event: Event) -> Updates:
         visit, turn = event.visit, event.visit.inspected
         text = parse_text(event.values["own_reply"], "reply")
-        grown = await self._worker.run(lambda: self._bot.with_reply(turn, text))
-        if turn not in visit.shown:
-            raise UserError("the chat changed while your reply was scored. Try again.")
-        visit.revise(turn, grown)
+        scored = await self._run(event, lambda: event.bot.with_reply(turn, text))
+        grown = replace(turn, candidates=scored.candidates)
+        event.revise(turn, grown)
         visit.focus = Focus(visit.shown.index(grown), len(grown.candidates) - 1)
         return {"own_reply": ""}
 
+    async def _run(self, event: Event, work: Callable[[], T]) -> T:
+        with self._worker.admit(event.visit.chat.id):
+            return await self._worker.run(work, event.visit.chat.id)
 
-def _seed(text: str) -> int | None:
-    if text.strip() and not (text.strip().isdecimal() and len(text) < 20):
-        raise UserError(
-            "the seed is not a whole number. Change it under Settings, or leave it empty."
-        )
-    return int(text) if text.strip() else None
+
+def _status(ahead: int, drafts: int) -> str:
+    if ahead:
+        return f"Waiting: number {ahead + 1} in the queue"
+    return f"Drafting {drafts} candidates" if drafts else "Finding a fact"

@@ -12,11 +12,11 @@ from markupsafe import Markup
 from chatbot.bot import Chatbot
 from chatbot.record import DAMAGES, Candidate, Turn
 from chatbot.scores import SCORES
-from chatbot.selection import STRATEGIES, select
-from chatbot.settings import Sampling
+from chatbot.selection import STRATEGIES
 from chatbot.spans import spans
 from chatbot.ui import figures
-from chatbot.ui.visit import Picking, Visit
+from chatbot.ui.picking import by_strategy, default_thresholds, is_by_hand, is_own
+from chatbot.ui.visit import Visit
 from retrieval.base.paths import ASSETS
 
 PAGE = ASSETS / "page"
@@ -27,23 +27,20 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(f"{template}.html").render(values)
 
 
-def render_panels(
-    visit: Visit, picking: Picking, gallery: Sequence[Turn], bot: Chatbot
-) -> dict[str, str]:
+def render_panels(visit: Visit, gallery: Sequence[Turn], bot: Chatbot) -> dict[str, str]:
     """Every panel, from the visit alone. `now` is the inspected turn under today's controls."""
     turn = visit.inspected if visit.shown else None
     values: dict[str, Any] = {"visit": visit, "turn": turn, "display": visit.display}
     values["built_in"] = bot.has_default_facts
     values["example"] = turn if turn and turn.fact else next(iter(gallery), None)
     if turn:
-        calibrated = [bot.thresholds(Sampling(plain=plain)) for plain in (False, True)]
         latest = turn is visit.shown[-1]
-        now = turn if latest else select(turn, *picking)
+        now = turn if latest else by_strategy(turn, *visit.controls)
         values |= {
             "latest": latest,
             "now": now,
             "marked": replace(now, chosen=turn.chosen),
-            "calibrated": [now.thresholds] if visit.exhibit else calibrated,
+            "overridden": not visit.exhibit and now.thresholds != default_thresholds(bot, turn),
             "selected": turn.chosen if visit.focus.candidate is None else visit.focus.candidate,
             "by_word": visit.display.unit == "words",
         }
@@ -67,8 +64,9 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    templates.globals |= {"figures": figures, "select": select, "STRATEGIES": STRATEGIES}
+    templates.globals |= {"figures": figures, "select": by_strategy, "STRATEGIES": STRATEGIES}
     templates.globals |= {"DAMAGES": DAMAGES, "SCORES": SCORES}
+    templates.globals |= {"is_own": is_own, "is_by_hand": is_by_hand}
     templates.filters |= {"tinted": _tinted, "nats": lambda value: f"{value:z.1f}"}
     templates.tests["web_address"] = lambda text: bool(re.fullmatch(r"(?i)https?://\S+", text))
     return templates

@@ -1,40 +1,55 @@
-"""Indexing a visitor's own facts between other visitors' turns."""
+"""A visitor's own files: taking them in, and indexing facts between other visitors' turns."""
 
-from collections.abc import AsyncGenerator
+import re
+import shutil
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from chatbot.bot import Chatbot
-from chatbot.ui.actions import news
-from chatbot.ui.visit import Visit
+from chatbot.storage.store import Upload
+from chatbot.ui.event import Event
 from chatbot.ui.worker import Worker
 from retrieval.base.errors import UserError
-from retrieval.reading.facts import Fact
 from retrieval.retriever import Retriever
 
 SLICE = 256  # facts encoded before the next in the queue gets the models
+# Gradio files an upload by its content and name, so page.js makes each name unlike any other.
+UNIQUE = re.compile(r"\A[0-9a-f]{24}-(?=.*[^.])")
 
 
-async def index_facts(
-    visit: Visit, name: str, facts: list[Fact], bot: Chatbot, worker: Worker
-) -> AsyncGenerator[str, None]:
+@contextmanager
+def received(file: str) -> Iterator[Path]:
+    """Under its own name. It is deleted after use, so that no copy outlasts its removal."""
+    with TemporaryDirectory(dir=Path(file).parent) as folder:
+        yield Path(shutil.move(file, Path(folder, UNIQUE.sub("", Path(file).name))))
+
+
+async def index_facts(event: Event, upload: Upload, worker: Worker) -> AsyncGenerator[str, None]:
     """Gives its progress, and then makes them the visitor's facts, unless those changed meanwhile.
 
     Nothing goes through the cache on disk, where a visitor's facts would outlast their removal.
     """
-    before, known, encoder = visit.facts, {}, bot.retriever.encoder
+    visit, (name, facts) = event.visit, upload
+    before, known, encoder = visit.chat.upload, {}, event.bot.retriever.encoder
     if visit.retriever:
-        known = dict(
-            zip((fact.text for fact in before), visit.retriever.index.vectors, strict=True)
-        )
+        texts = [fact.text for fact in before.facts]
+        known = dict(zip(texts, visit.retriever.index.vectors, strict=True))
     new = sorted({fact.text for fact in facts} - known.keys(), key=lambda text: (len(text), text))
     for start in range(0, len(new), SLICE):
-        yield news(f"Indexing {name}: {start:,} of {len(new):,}")["notice"]
+        yield f"Indexing {name}: {start:,} of {len(new):,}"
         texts = new[start : start + SLICE]
-        known.update(zip(texts, await worker.run(partial(encoder.in_bulk, texts)), strict=True))
+        vectors = await worker.run(partial(encoder.in_bulk, texts), visit.chat.id)
+        known.update(zip(texts, vectors, strict=True))
     retriever = Retriever(facts, encoder, np.stack([known[fact.text] for fact in facts]))
-    await worker.run(lambda: retriever.index)
-    if visit.facts is not before:
+    await worker.run(lambda: retriever.index, visit.chat.id)
+    if visit.chat.upload is not before:
         raise UserError(f"your facts changed while {name} was indexed. Try again.")
-    visit.set_facts(name, facts, retriever)
+    if upload is not before:  # it is, when the facts are indexed again after a restart
+        visit.chat.set_upload(event.tab, upload)
+        if before.facts:
+            visit.stop()  # or the turn would list the old file's facts
+    visit.retriever = retriever

@@ -41,12 +41,15 @@ class Visitor:
         self.page, self.url, self.faults = context.new_page(), url, []
         self.find = self.page.locator
         self.replies, self.messages = self.find("#panel-chat .bot"), self.find("#panel-chat .user")
-        self.box, self.notice = self.find("#message textarea"), self.find(".notice")
+        self.box, self.notice = (
+            self.find("#message textarea"),
+            self.find(".notice:not(#panel-no_heads *)"),
+        )
         local = (url, "data:", "blob:", "file:")
         context.on("request", lambda r: r.url.startswith(local) or self.faults.append(r.url))
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.goto(url)
-        expect(self.find(".welcome")).to_be_visible()
+        expect(self.find("#panel-chat [role=log]")).to_be_attached()
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).first.click()

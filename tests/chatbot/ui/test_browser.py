@@ -4,16 +4,9 @@ import re
 from playwright.sync_api import expect
 
 from retrieval.base.paths import data_folder
-from tests.makers import candidate, turn
+from tests.makers import candidate, swap_turn, turn
 
 HOSTILE = "<b>b</b> <img src=http://127.0.0.1:1/x> $5 and $6 *a* ![](x) {{7}} ${7} &amp; 🐶"
-
-
-def swap_turn(message="I ran a marathon"):
-    scores = {"Listens": (87, 14), "Recites": (150, 4), "Third": (40, 20), "Fourth": (30, 1)}
-    return turn(
-        *(candidate(*pair, tokens=(word,)) for word, pair in scores.items()), message=message
-    )
 
 
 def ticks(visitor):
@@ -51,8 +44,8 @@ def test_edit_retry_undo_stop_and_clear_drive_the_model_too(visit):
     expect(v.replies).to_have_text(["Recites"])
     v.say("hello there")
     v.find(".edit").last.click()
-    v.find(".editor").fill("thanks a lot")
-    v.find(".editor").press("Enter")
+    v.find(".editor textarea").fill("thanks a lot")
+    v.find(".editor textarea").press("Enter")
     expect(v.messages.last).to_have_text("thanks a lot")
     before = json.loads(v.download("Save chat"))["turns"][-1]
     assert before["history"] == ["I ran a marathon", "Recites", "thanks a lot"]
@@ -182,7 +175,7 @@ def test_the_dials_reach_the_turn_and_outlast_a_reload(visit):
     v = visit()
     v.few_candidates()
     v.tab("Settings")
-    v.find("#dials > button").click()
+    v.find("summary").click()
     v.press("The paper's setting: 5, 3, 5, 5")
     expect(v.find("#specificity input[type=number]")).to_have_value("5")
     v.find("#specificity input[type=number]").fill("2")
@@ -237,7 +230,7 @@ def test_the_server_keeps_one_drawing_of_a_chat(visit, server):
         visitor.say(text)
     tabs = server.blocks.state_holder.session_data.values()
     values = [str(part["props"].get("value")) for t in tabs for part in t.config_values.values()]
-    assert sum('role="log"' in value and "quokka" in value for value in values) == 1
+    assert sum("The chat" in value and "quokka" in value for value in values) == 1
 
 
 def test_a_chat_of_200_turns_is_loaded_continued_reloaded_and_saved(visit):

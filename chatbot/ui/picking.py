@@ -1,0 +1,63 @@
+"""Which candidate is the reply: the strategy's pick, or the visitor's own."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from chatbot.bot import Chatbot
+from chatbot.record import Thresholds, Turn
+from chatbot.selection import select
+from chatbot.settings import DEFAULT_STRATEGY, Sampling
+
+BY_HAND = "You picked this reply yourself."  # as its reason, it marks a turn in stored chats too
+
+
+class Picking(NamedTuple):
+    strategy: str = DEFAULT_STRATEGY
+    thresholds: Thresholds | None = None  # None: each turn keeps those that it came with
+
+
+def default_thresholds(bot: Chatbot, turn: Turn | None) -> Thresholds:
+    """Those that a turn came with, before any override."""
+    return bot.thresholds(turn.sampling if turn else Sampling())
+
+
+def is_own(turn: Turn, index: int) -> bool:
+    """Whether the visitor wrote this candidate. Theirs follow those that the turn came with."""
+    return turn.candidates[index].origin == "given" and turn.candidates[0].origin != "given"
+
+
+def is_by_hand(turn: Turn) -> bool:
+    return turn.reason == BY_HAND
+
+
+def by_hand(turn: Turn, chosen: int) -> Turn:
+    return replace(turn, chosen=chosen, reason=BY_HAND)
+
+
+def without_own(turn: Turn) -> Turn:
+    """For its pool alone: its picks may point past the end."""
+    kept = (c for index, c in enumerate(turn.candidates) if not is_own(turn, index))
+    return replace(turn, candidates=tuple(kept))
+
+
+def by_strategy(
+    turn: Turn, strategy: str | None = None, thresholds: Thresholds | None = None
+) -> Turn:
+    """`select`, in which the visitor's own candidates take no part."""
+    return replace(select(without_own(turn), strategy, thresholds), candidates=turn.candidates)
+
+
+def repicked(turn: Turn, picking: Picking) -> Turn:
+    """Under these controls. A reply that was picked by hand stays."""
+    picked = by_strategy(turn, *picking)
+    return by_hand(picked, turn.chosen) if is_by_hand(turn) else picked
+
+
+def with_removed(turn: Turn, index: int) -> Turn:
+    """Without one of the visitor's own candidates. If it was the reply, the strategy picks."""
+    rest = by_strategy(
+        replace(turn, candidates=turn.candidates[:index] + turn.candidates[index + 1 :])
+    )
+    if turn.chosen == index:
+        return rest
+    return replace(rest, chosen=turn.chosen - (turn.chosen > index), reason=turn.reason)
