@@ -3,8 +3,9 @@
 import functools
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import accumulate, islice, pairwise
 
+import sentencex
 import snowballstemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
@@ -24,7 +25,6 @@ CONTRACTIONS = {
     "just",
 }
 DATES = re.compile(r"\w+day|january|february|march|april|june|july|august|\w+ber")
-SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Dr|St|Mt)\.)\s+")
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -62,4 +62,11 @@ def names_in(texts: Iterable[str]) -> set[str]:
 
 
 def sentences(text: str) -> list[str]:
-    return SENTENCE_END.split(text.strip())
+    whole = text.encode(errors="replace").decode()  # the library refuses half a surrogate pair
+    found = []
+    for part in sentencex.segment("en", whole):
+        # It keeps a quotation in one piece, however long, so a long one has its marks hidden.
+        hidden = re.sub(r"(?<!\S)[\"'`‘“(\[]", "A", part) if len(part) > 400 else ""
+        ends = accumulate(map(len, sentencex.segment("en", hidden)), initial=0)
+        found += [part[start:end] for start, end in pairwise(ends)] or [part]
+    return [part.strip() for part in found if part.strip()] or [""]
