@@ -1,15 +1,28 @@
 """Ratings as CSV, or in a workbook."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from chatbot.storage.spreadsheet import csv_text
 from chatbot.study.ratings import CHOICES, SHARES, Rating
 from retrieval.base.errors import UserError, prefixed
-from retrieval.base.files import decode, read_bytes
-from retrieval.base.tables import DELIMITERS, WORKBOOKS, NumberedRow, numbered_rows, sheets
+from retrieval.base.files import read_bytes, read_text
+from retrieval.base.numbers import number
+from retrieval.base.tables import WORKBOOKS, column_key, delimited_table, workbook_tables
 
+MISSING = (
+    "",
+    "-",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+    "none",
+)  # as R, pandas and Excel say
+WHOLE = re.compile(r"(?<=\d)\.0$")  # pandas writes pair 7 as 7.0
 COLUMNS = ("experiment", "pair", "rater", "choice")
 
 
@@ -27,13 +40,13 @@ def read_ratings(path: Path) -> list[Rating]:
         where = f"{path}, line {line}"
         if missing := [column for column in COLUMNS if not cells[column]]:
             raise UserError(f"{where}: the {missing[0]} is empty. Fill it in, or remove the row.")
-        experiment, pair, rater, choice = (cells[column] for column in COLUMNS)
-        try:  # a spreadsheet may have saved a decimal comma
+        experiment, pair, rater, choice = (WHOLE.sub("", cells[column]) for column in COLUMNS)
+        with prefixed(f"{where}: "):
             shares = {
-                s: float(cells[c].replace(",", ".")) for c, s in SHARES.items() if cells.get(c)
+                score: _share(cells[column], column)
+                for column, score in SHARES.items()
+                if cells[column].casefold() not in MISSING
             }
-        except ValueError as error:
-            raise UserError(f"{where}: a share is no number. Mend it, or empty it.") from error
         rating = Rating(experiment, pair, rater.casefold(), choice.casefold(), shares)
         if rating.choice not in CHOICES:
             raise UserError(f"{where}: unknown choice {choice!r}. Use {', '.join(CHOICES)}.")
@@ -42,31 +55,28 @@ def read_ratings(path: Path) -> list[Rating]:
     return list(ratings.values())
 
 
-def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
+def _share(cell: str, column: str) -> float:
+    """A spreadsheet may have saved a decimal comma, or a percentage."""
+    try:
+        share = float(cell.replace(",", ".").removesuffix("%"))
+    except ValueError as error:
+        raise UserError(f"{column} is {cell[:20]!r}. Give a number, or empty it.") from error
+    return number(share / 100 if cell.endswith("%") else share, column)
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line and its cells by column."""
-    data = read_bytes(path)
-    with prefixed(f"{path}, "):
-        if path.suffix.lower() in WORKBOOKS:
-            found = list(_headed(sheets(data)))
-        else:  # under the first separator that shows the header
-            text = decode(data)
-            readings = (numbered_rows(text, d, skipinitialspace=True) for d in DELIMITERS)
-            found = list(islice(_headed(readings), 1))
-    if not found:
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    content = read_bytes(path) if is_workbook else read_text(path)
+    with prefixed(f"{path}: "):
+        if isinstance(content, bytes):
+            tables = workbook_tables(content, set(COLUMNS).issubset)
+        else:
+            tables = [delimited_table(content, set(COLUMNS).issubset)]
+    headed = [table for table in tables if set(COLUMNS) <= table.columns.keys()]
+    if not headed:
         raise UserError(f"{path} has no header with {', '.join(COLUMNS)}. Add one.")
-    return [row for rows in found for row in rows]
-
-
-def _headed(tables: Iterable[Iterable[NumberedRow]]) -> Iterator[list[tuple[int, dict[str, str]]]]:
-    """The rows under the header, of each table that has one."""
-    for table in tables:
-        rows = [(line, [" ".join(cell.split()) for cell in row]) for line, row in table]
-        for at, (_, header) in enumerate(rows):
-            names = [cell.casefold() for cell in header]
-            if set(COLUMNS) <= set(names):
-                yield [
-                    (line, dict(zip(names, row + [""] * len(names), strict=False)))
-                    for line, row in rows[at + 1 :]
-                    if row != header
-                ]
-                break
+    for table in headed:
+        places = {name: table.columns.get(column_key(name), -1) for name in (*COLUMNS, *SHARES)}
+        for line, cells in table.rows:
+            yield line, {name: " ".join(cells.get(i, "").split()) for name, i in places.items()}

@@ -20,3 +20,14 @@ def prefixed(place: str) -> Iterator[None]:
 def first_line(error: BaseException) -> str:
     """A library's error, cut down to fit inside one of our messages."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+@contextmanager
+def refusing(cause: str) -> Iterator[None]:
+    """For a library that reads a user's file: a damaged one makes it raise errors of any kind."""
+    try:
+        yield
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        raise UserError(f"{cause} ({first_line(error)[:100]}). Save it again.") from error

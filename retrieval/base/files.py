@@ -1,48 +1,68 @@
 """Reading users' text and JSON, whatever the encoding and line ends, and writing safely."""
 
+import codecs
+import io
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
-
-import chardet
+from typing import Any, TextIO
 
 from retrieval.base.errors import UserError, prefixed
 
-
-def decode(data: bytes) -> str:
-    encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
-    return data.decode(encoding or "utf-8", errors="replace")
+# Excel and old editors write Windows-1252. A byte that is read so costs the rest of a file nothing.
+STRAY_BYTES = "pcmi-windows-1252"
 
 
-def read_bytes(path: Path) -> bytes:
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(STRAY_BYTES, _as_windows_1252)
+
+
+def as_text(stream: io.BufferedReader) -> TextIO:
+    """UTF-8, unless its first bytes say UTF-16 or UTF-32. Every line end becomes a line feed."""
+    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), STRAY_BYTES)
+
+
+def open_bytes(path: Path) -> io.BufferedReader:
     try:
-        return path.read_bytes()
+        return path.open("rb")
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}. Check the path.") from error
 
 
+def read_bytes(path: Path) -> bytes:
+    with open_bytes(path) as stream:
+        return stream.read()
+
+
 def read_text(path: Path) -> str:
-    return decode(read_bytes(path))
+    with as_text(open_bytes(path)) as stream:
+        return stream.read()
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that hold something. Not `splitlines`, which also cuts inside JSON strings."""
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
-        if line.strip():
-            yield number, line
+def numbered_lines(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """The lines that hold something."""
+    return ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
 
 
-def parse_object(text: str) -> dict[str, Any]:
+def parse_json(text: str) -> Any:
     try:
-        value = json.loads(text)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", "too large or too deeply nested")
-        raise UserError(f"not valid JSON ({cause}). Write one JSON object, {{...}}.") from error
+        raise UserError(f"not valid JSON ({cause}). Mend it.") from error
+
+
+def as_object(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise UserError("not a JSON object. Write it as {...}.")
     return value
+
+
+def parse_object(text: str) -> dict[str, Any]:
+    return as_object(parse_json(text))
 
 
 def read_object(path: Path) -> dict[str, Any]:

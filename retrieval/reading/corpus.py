@@ -1,39 +1,24 @@
-"""The default facts: model-written ones, and those of `randfacts` that a model's review kept."""
+"""The facts that a bot starts with: the user's, or else the model-written default ones."""
 
-import hashlib
 import logging
 from dataclasses import replace
-from pathlib import Path
-
-import randfacts
 
 from retrieval.base.paths import ASSETS
-from retrieval.reading.facts import Fact, read_facts
+from retrieval.reading.facts import Fact, Paths, read_facts
 
 log = logging.getLogger(__name__)
 
 FOLDER = ASSETS / "facts"
 
 
-def load_facts(path: Path | None, column: str | None = None) -> list[Fact]:
-    if path is None:
+def load_facts(paths: Paths | None, column: str | None = None) -> list[Fact]:
+    if paths is None:
         return default_facts()
-    file = read_facts(path, column)
-    log.info("%s", file.summary())
-    return file.facts
+    read = read_facts(paths, column)
+    log.info("%s", read.summary())
+    return read.facts
 
 
 def default_facts() -> list[Fact]:
-    written = [
-        replace(fact, source=f"Wikipedia: {fact.source}")
-        for path in sorted(FOLDER.glob("*.tsv"))
-        for fact in read_facts(path).facts
-    ]
-    allowed = set((FOLDER / "randfacts-allowed.txt").read_text(encoding="ascii").split())
-    kept = dict.fromkeys(line.strip() for line in randfacts.safe_facts if digest(line) in allowed)
-    return written + [Fact(line, "randfacts") for line in kept]
-
-
-def digest(line: str) -> str:
-    """A line that the package adds or changes is left out until someone has read it."""
-    return hashlib.sha256(line.strip().encode()).hexdigest()[:12]
+    facts = read_facts(sorted(FOLDER.glob("*.tsv"))).facts
+    return [replace(fact, source=f"Wikipedia: {fact.source}") for fact in facts]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from retrieval.base.errors import UserError
-from retrieval.base.records import read_records
+from retrieval.base.records import json_records, read_records
 
 ROWS = [{"history": ["hi"], "fact": "Owls hoot."}, {"history": ["café?"]}]
 LINES = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)
@@ -36,3 +36,8 @@ def test_a_bad_record_is_named(tmp_path, text, place):
     (tmp_path / "rows").write_text(text)
     with pytest.raises(UserError, match=f"rows, {place}: not"):
         read_records(tmp_path / "rows", dict)
+
+
+def test_a_cut_first_line_costs_itself_alone():
+    records = json_records(['{"history": ["hi"]\n', '{"a": 1}\n', '{"a": 2}\n'])
+    assert [record.content for record in records][1:] == [{"a": 1}, {"a": 2}]
