@@ -18,7 +18,7 @@ from chatbot.settings import DEFAULT_STRATEGY, MAX_SEED, Sampling
 from retrieval.base.errors import UserError
 from retrieval.base.numbers import number
 from retrieval.reading.corpus import load_facts
-from retrieval.reading.facts import Match
+from retrieval.reading.facts import Match, Paths
 from retrieval.retriever import Retrieval, Retriever
 
 log = logging.getLogger(__name__)
@@ -40,14 +40,14 @@ class Chatbot:
     def __init__(
         self,
         checkpoint: str | PathLike[str] | None = None,
-        facts: str | PathLike[str] | None = None,
+        facts: Paths | None = None,
         *,
         fact_column: str | None = None,
         device: str = "auto",
         precision: str = "auto",
     ) -> None:
         self.checkpoint = Checkpoint.open(SHIPPED if checkpoint is None else Path(checkpoint))
-        corpus = load_facts(None if facts is None else Path(facts), fact_column)
+        corpus = load_facts(facts, fact_column)
         chosen = choose_device(device)
         self.retriever, self.has_default_facts = Retriever(corpus), facts is None
         self.maker = PoolMaker(self.checkpoint, chosen, precision, self.retriever.encoder)

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -70,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command(score, _input, _model_options, _selection_options)
     command(search, _input, _fact_options).add_argument("--top", type=int, default=5, metavar="N")
     sub = command(facts)
-    sub.add_argument("facts", type=Path, metavar="FILE")
+    sub.add_argument("facts", type=Path, nargs="+", metavar="PATH", help="files or folders")
     _column_option(sub)
     add_commands(commands.add_parser("study", help="Have people compare replies, blind."))
     return run(parser, argv)
@@ -100,23 +99,23 @@ def reply(arguments: Namespace) -> int:
     lines, bot = Lines(a.file), _bot(a)
     bot.check(a.strategy, sampling)
     thresholds = _thresholds(a, bot.thresholds(sampling))
-    requests = lines.each(
-        lambda row: bot.request(row.get("history", ()), row.get("fact"), seed=a.seed)
-    )
+
+    def request(row: dict[str, Any]) -> "Request":
+        return bot.request(row.get("history", ()), row.get("fact"), seed=a.seed)
 
     def answer(batch: "Iterable[Request]") -> None:
         for turn in bot.answer([*batch], a.strategy, sampling, thresholds):
             emit(turn.to_json())
 
     size = 1 if a.seed is not None else max(BATCHED_CANDIDATES // sampling.candidates, 1)
-    while batch := dict(islice(requests, size)):
+    for batch in lines.batches(request, size):
         if len(batch) > 1:
             with suppress(UserError):  # the GPU's memory ran out, and may do for each line alone
                 answer(batch.values())
                 continue
-        for place, request in batch.items():
+        for place, alone in batch.items():
             with lines.reporting(place):
-                answer([request])
+                answer([alone])
     return lines.status
 
 
@@ -152,7 +151,7 @@ def search(arguments: Namespace) -> int:
 
 
 def facts(arguments: Namespace) -> None:
-    """Show each fact of a file as it is read."""
+    """Show each fact of some files or folders as it is read."""
     for fact in load_facts(arguments.facts, arguments.fact_column):
         emit(asdict(fact))
 
@@ -197,7 +196,13 @@ def _model_options(parser: ArgumentParser) -> None:
 
 
 def _fact_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--facts", type=Path, metavar="FILE", help="in place of the default facts")
+    parser.add_argument(
+        "--facts",
+        type=Path,
+        action="append",
+        metavar="PATH",
+        help="a file or folder in place of the default facts; may be repeated",
+    )
     _column_option(parser)
 
 
