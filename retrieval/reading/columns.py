@@ -51,8 +51,8 @@ def table_entries(table: Table, name: str, column: str | None) -> Iterator[Entry
     if fact is None:
         for _, cells in table.rows:
             values = {i: cell for i, cell in cells.items() if i != source}
-            texts = whole_or_cut(_row_text(table, values), next(iter(values.values()), ""))
-            yield from (Entry(text, _cell(cells, source) or name) for text in texts)
+            for text in whole_or_cut(_row_text(table, values), next(iter(values.values()), "")):
+                yield Entry(text, _cell(cells, source) or name)
         return
     title = _named(table, ("title", "name"))
     others = sorted(words.keys() - {fact})
