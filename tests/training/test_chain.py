@@ -10,7 +10,7 @@ from chatbot.model.prompts import Prompter
 from chatbot.scores import VIEWS
 from tests.makers import plain_logp
 from tests.training.conftest import ENTITIES
-from training import fit
+from training.adapter import fit
 from training.adapter.learner import Learner
 from training.adapter.recipe import RULES
 from training.cli import main
